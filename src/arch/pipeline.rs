@@ -1,0 +1,75 @@
+//! The prefetch pipeline that all batches share.
+
+/// How many keys lie between a prefetch and the probe that needs it. A core keeps some twenty
+/// cache misses in flight, so a longer lead gains nothing.
+const LEAD: usize = 32;
+
+/// Asks the CPU to fetch the cache line that holds `bytes[offset]`. An offset past the end is
+/// harmless.
+#[inline(always)]
+pub fn prefetch(bytes: &[u8], offset: usize) {
+    let address = bytes.as_ptr().wrapping_add(offset);
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    #[allow(unused_unsafe, reason = "older compilers need it")]
+    // SAFETY: a prefetch is a hint that never faults, whatever the address.
+    unsafe {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch is a hint that never faults, whatever the address.
+    unsafe {
+        core::arch::asm!(
+            "prfm pldl1keep, [{}]",
+            in(reg) address,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    let _ = address;
+}
+
+/// Answers a batch in two overlapped stages, so that its cache misses overlap too.
+///
+/// `locate` works out where an item's bits lie and [prefetches](prefetch) them. Some thirty items
+/// later, `test` gets what `locate` returned and gives the answer. Each is called once an item, in
+/// order.
+///
+/// # Panics
+///
+/// If `items` and `out` differ in length.
+///
+/// ```
+/// use cribble::batch::{pipeline, prefetch};
+///
+/// let bits = [0b101u8; 64];
+/// let mut out = [false; 3];
+/// let locate = |&bit: &usize| {
+///     prefetch(&bits, bit / 8);
+///     bit
+/// };
+/// pipeline(&[0, 1, 2], &mut out, locate, |bit| bits[bit / 8] >> (bit % 8) & 1 == 1);
+/// assert_eq!(out, [true, false, true]);
+/// ```
+#[inline(always)]
+#[track_caller]
+pub fn pipeline<'a, T, S: Copy, A>(
+    items: &'a [T],
+    out: &mut [A],
+    mut locate: impl FnMut(&'a T) -> S,
+    mut test: impl FnMut(S) -> A,
+) {
+    assert_eq!(items.len(), out.len(), "a batch needs one answer for each key");
+    let Some(first) = items.first() else { return };
+    let (head, rest) = items.split_at(items.len().min(LEAD));
+    let mut ring = [locate(first); LEAD];
+    for (slot, item) in ring.iter_mut().zip(head).skip(1) {
+        *slot = locate(item);
+    }
+    let (early, late) = out.split_at_mut(rest.len());
+    for (i, (answer, item)) in early.iter_mut().zip(rest).enumerate() {
+        *answer = test(core::mem::replace(&mut ring[i % LEAD], locate(item)));
+    }
+    for (i, answer) in late.iter_mut().enumerate() {
+        *answer = test(ring[(rest.len() + i) % LEAD]);
+    }
+}

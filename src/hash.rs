@@ -1,0 +1,54 @@
+//! The one hash of a key that every filter works from.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The 64-bit hash of a key. Compute it once and use it for every filter that a read touches.
+///
+/// ```
+/// use cribble::KeyHash;
+///
+/// assert_eq!(KeyHash::of_u64(7), KeyHash::of(&7u64.to_le_bytes()));
+/// ```
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    bytemuck::Pod,
+    bytemuck::Zeroable,
+)]
+#[repr(transparent)]
+pub struct KeyHash(u64);
+
+impl KeyHash {
+    /// Hashes a key with XXH3-64, seed 0.
+    #[inline]
+    pub fn of(key: &[u8]) -> Self {
+        Self(xxh3_64(key))
+    }
+
+    /// Hashes an integer as [`of`](Self::of) hashes its little-endian bytes. This also mends a
+    /// weak hash.
+    #[inline]
+    pub fn of_u64(key: u64) -> Self {
+        Self::of(&key.to_le_bytes())
+    }
+
+    /// Takes the caller's own hash, all 64 bits of which must be well mixed. A weak hash raises
+    /// the false-positive rate; it never loses a key.
+    #[inline]
+    pub const fn from_raw(hash: u64) -> Self {
+        Self(hash)
+    }
+
+    /// The hash as a number.
+    #[inline]
+    pub const fn to_raw(self) -> u64 {
+        self.0
+    }
+}
