@@ -1,0 +1,218 @@
+//! One filter: a body, and a trailer of five bytes that says what kind it is.
+
+use std::fmt;
+
+use cribble::Filter;
+use cribble::batch::{pipeline, prefetch};
+
+use super::hash::{hash32, hash64};
+use super::ribbon::Ribbon;
+use crate::bits::{self, bit, fill, mean};
+
+const TRAILER: usize = 5;
+const LINE: usize = 64;
+
+/// The kinds of filter that a trailer can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Kind {
+    /// The cache-local Bloom (`FastLocalBloom`) of format versions 5 and later.
+    Bloom,
+    /// The Standard128 ribbon.
+    Ribbon,
+    /// The Bloom of format versions before 5.
+    LegacyBloom,
+    /// A filter of no keys. Every answer is "no".
+    Empty,
+    /// A reserved or unknown marker. Every answer is "maybe".
+    Reserved,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Bloom => "cache-local Bloom",
+            Self::Ribbon => "Standard128 ribbon",
+            Self::LegacyBloom => "legacy Bloom",
+            Self::Empty => "empty filter",
+            Self::Reserved => "reserved marker",
+        })
+    }
+}
+
+/// What a trailer says, checked against the body's length.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Layout {
+    Bloom { probes: u8, lines: u32 },
+    Ribbon(Ribbon),
+    Legacy { probes: u8, lines: u32, line_bytes: u32 },
+    Empty,
+    Reserved,
+}
+
+impl Layout {
+    pub(super) fn of(bytes: &[u8]) -> Self {
+        let Some((body @ [_, ..], &trailer)) = bytes.split_last_chunk::<TRAILER>() else {
+            return Self::Empty;
+        };
+        // The engine counts a filter's bytes in 32 bits.
+        let Ok(len) = u32::try_from(body.len()) else { return Self::Reserved };
+        match trailer {
+            [probes @ 1..=127, lines @ ..] => {
+                let lines = u32::from_le_bytes(lines);
+                match len.checked_div(lines) {
+                    Some(line_bytes) if len % lines == 0 && line_bytes.is_power_of_two() => {
+                        Self::Legacy { probes, lines, line_bytes }
+                    }
+                    _ => Self::Reserved,
+                }
+            }
+            [0xFF, 0, probes @ 1..=30, 0, 0] if body.len() >= LINE => {
+                Self::Bloom { probes, lines: len / LINE as u32 }
+            }
+            [0xFE, seed, a, b, c] => match u32::from_le_bytes([a, b, c, 0]) {
+                blocks @ 2.. => Self::Ribbon(Ribbon::new(body.len(), seed, blocks)),
+                _ => Self::Reserved,
+            },
+            _ => Self::Reserved,
+        }
+    }
+}
+
+/// A view of a full filter block, or of one partition, without the table's block trailer.
+///
+/// It answers for what was added to it, which in a prefix-only table is not the keys.
+/// [`Table`](super::Table) takes care of that.
+///
+/// ```
+/// use cribble::Filter;
+/// use cribble_interop::rocksdb::{FilterBlock, Kind};
+///
+/// let filter = FilterBlock::new(&[0; 6]);
+/// assert_eq!(filter.kind(), Kind::Reserved);
+/// assert!(filter.contains(b"anything"));
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct FilterBlock<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) layout: Layout,
+}
+
+impl<'a> FilterBlock<'a> {
+    /// Any bytes are a filter, as they are to the engine: see [`Kind`].
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, layout: Layout::of(bytes) }
+    }
+
+    /// The kind that its trailer names.
+    pub fn kind(&self) -> Kind {
+        match self.layout {
+            Layout::Bloom { .. } => Kind::Bloom,
+            Layout::Ribbon(_) => Kind::Ribbon,
+            Layout::Legacy { .. } => Kind::LegacyBloom,
+            Layout::Empty => Kind::Empty,
+            Layout::Reserved => Kind::Reserved,
+        }
+    }
+
+    /// Hashes a key for [`test`](Self::test), and starts fetching what that will read.
+    #[inline]
+    pub(super) fn locate(&self, key: &[u8]) -> u64 {
+        let hash = match self.layout {
+            Layout::Legacy { .. } => hash32(key).into(),
+            _ => hash64(key),
+        };
+        if let Layout::Ribbon(ribbon) = self.layout {
+            ribbon.prefetch(self.bytes, hash);
+        } else if let line @ [_, ..] = self.line(hash) {
+            prefetch(line, 0);
+            prefetch(line, line.len() - 1);
+        }
+        hash
+    }
+
+    /// The line of a Bloom filter that holds all of a key's bits.
+    #[inline]
+    fn line(&self, hash: u64) -> &'a [u8] {
+        let (index, size) = match self.layout {
+            Layout::Bloom { lines, .. } => {
+                (((u64::from(hash as u32) * u64::from(lines)) >> 32) as usize, LINE)
+            }
+            Layout::Legacy { lines, line_bytes, .. } => {
+                ((hash as u32 % lines) as usize, line_bytes as usize)
+            }
+            _ => (0, 0),
+        };
+        &self.bytes[index * size..][..size]
+    }
+
+    #[inline]
+    pub(super) fn test(&self, hash: u64) -> bool {
+        let line = self.line(hash);
+        // The Bloom probes have no early exit: once the line is here, a mispredicted branch costs
+        // more than the remaining bits.
+        match self.layout {
+            Layout::Bloom { probes, .. } => {
+                let mut h = (hash >> 32) as u32;
+                (0..probes).fold(true, |all, _| {
+                    let set = bit(line, (h >> 23).into());
+                    h = h.wrapping_mul(0x9E37_79B9);
+                    all & set
+                })
+            }
+            Layout::Legacy { probes, .. } => {
+                let h = hash as u32;
+                let mask = 8 * line.len() as u64 - 1;
+                (0..u32::from(probes)).fold(true, |all, i| {
+                    let position = h.wrapping_add(i.wrapping_mul(h.rotate_right(17)));
+                    all & bit(line, u64::from(position) & mask)
+                })
+            }
+            Layout::Ribbon(ribbon) => ribbon.test(self.bytes, hash),
+            Layout::Empty => false,
+            Layout::Reserved => true,
+        }
+    }
+
+    fn body(&self) -> &'a [u8] {
+        &self.bytes[..self.bytes.len().saturating_sub(TRAILER)]
+    }
+
+    pub(super) fn is_overfull(&self) -> bool {
+        matches!(self.kind(), Kind::Bloom | Kind::LegacyBloom) && bits::is_overfull(self.body())
+    }
+}
+
+impl Filter for FilterBlock<'_> {
+    #[inline]
+    fn contains(&self, key: &[u8]) -> bool {
+        self.test(self.locate(key))
+    }
+
+    fn contains_batch(&self, keys: &[&[u8]], out: &mut [bool]) {
+        pipeline(keys, out, |key| self.locate(key), |hash| self.test(hash));
+    }
+
+    /// For a Bloom filter this counts the bits of every line.
+    fn expected_fpr(&self) -> f64 {
+        let by_line = |size, probes: u8| {
+            mean(self.body().chunks_exact(size).map(|line| fill(line).powi(probes.into())))
+        };
+        match self.layout {
+            Layout::Bloom { probes, .. } => by_line(LINE, probes),
+            Layout::Legacy { probes, line_bytes, .. } => {
+                let len = self.bytes.len();
+                let samples = len.clamp(1 << 15, 1 << 20).min(len.saturating_mul(512));
+                let sampled = bits::sampled_rate(samples, |hash, _| self.test(hash));
+                sampled.max(by_line(line_bytes as usize, probes))
+            }
+            Layout::Ribbon(ribbon) => ribbon.fpr(),
+            Layout::Empty => 0.0,
+            Layout::Reserved => 1.0,
+        }
+    }
+
+    fn size_in_bytes(&self) -> usize {
+        self.bytes.len()
+    }
+}

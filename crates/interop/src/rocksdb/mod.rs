@@ -1,0 +1,25 @@
+//! RocksDB's filters, and the block-based `.sst` files of format versions 2 to 7 that hold them.
+//!
+//! ```
+//! use cribble::Filter;
+//! use cribble_interop::rocksdb::Table;
+//!
+//! let file = std::fs::File::open("tests/fixtures/rocksdb/ribbon-small/table.sst")?;
+//! let table = Table::read(file)?;
+//! assert!(table.expected_fpr() < 0.02);
+//! assert!(!table.contains(b"not a stored key"));
+//! # Ok::<(), cribble_interop::Error>(())
+//! ```
+
+mod block;
+mod filter;
+mod hash;
+mod ribbon;
+mod sst;
+mod table;
+
+pub use filter::{FilterBlock, Kind};
+pub use hash::{hash32, hash64};
+pub use table::Table;
+
+pub(crate) use sst::MAGIC;
