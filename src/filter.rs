@@ -1,5 +1,6 @@
 //! What every filter can do.
 
+use crate::arch::check_lengths;
 use crate::hash::KeyHash;
 
 /// Keys handled in one go where a batch needs scratch, which then fits on the stack. The pipeline
@@ -69,6 +70,44 @@ pub trait HashFilter: Filter {
     #[must_use = "the entries past the returned count are stale"]
     fn select_hashes(&self, hashes: &[KeyHash], selection: &mut [u32]) -> usize {
         narrow(hashes, selection, |hashes, out| self.contains_hashes(hashes, out))
+    }
+}
+
+/// The probes by key of a [`HashFilter`] that has a `hash_tag` method.
+macro_rules! probes_by_key {
+    () => {
+        #[inline]
+        fn contains(&self, key: &[u8]) -> bool {
+            self.hash_tag() != 0 || self.contains_hash($crate::hash::KeyHash::of(key))
+        }
+
+        #[track_caller]
+        fn contains_batch(&self, keys: &[&[u8]], out: &mut [bool]) {
+            $crate::filter::hash_and_probe(self, self.hash_tag(), keys, out);
+        }
+    };
+}
+pub(crate) use probes_by_key;
+
+#[track_caller]
+pub(crate) fn hash_and_probe(filter: &dyn HashFilter, tag: u8, keys: &[&[u8]], out: &mut [bool]) {
+    check_lengths(keys, out);
+    if tag != 0 {
+        return out.fill(true);
+    }
+    let mut probe = |hashes: &mut [KeyHash]| {
+        for (keys, out) in keys.chunks(hashes.len()).zip(out.chunks_mut(hashes.len())) {
+            for (hash, key) in hashes.iter_mut().zip(keys) {
+                *hash = KeyHash::of(key);
+            }
+            filter.contains_hashes(&hashes[..keys.len()], out);
+        }
+    };
+    // Clearing a whole chunk of scratch would cost a short batch more than its probes.
+    if keys.len() <= 64 {
+        probe(&mut [KeyHash::default(); 64]);
+    } else {
+        probe(&mut [KeyHash::default(); CHUNK]);
     }
 }
 

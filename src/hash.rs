@@ -52,3 +52,13 @@ impl KeyHash {
         self.0
     }
 }
+
+/// The 128-bit product of two numbers, high half first.
+///
+/// With a hash as `a`, the high half is an even choice among `b` places, made by the hash's top
+/// bits, and the low half says how far into that place the hash fell (Lemire's range reduction).
+#[inline(always)]
+pub(crate) fn wide_mul(a: u64, b: u64) -> (u64, u64) {
+    let product = u128::from(a) * u128::from(b);
+    ((product >> 64) as u64, product as u64)
+}

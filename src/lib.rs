@@ -6,12 +6,47 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-mod arch;
-mod filter;
+// In layers: each module imports only from those above it.
+mod error;
 mod hash;
 
+mod arch;
+
+mod buffer;
+mod filter;
+mod format;
+mod rate;
+
+mod hashes;
+
+mod blocked;
+mod classic;
+mod ribbon;
+
+mod spec;
+
+mod payload;
+
+mod partitioned;
+
+mod any;
+mod builder;
+mod estimate;
+
+pub use any::AnyFilter;
+pub use arch::Backend;
+pub use blocked::BlockedBloom;
+pub use buffer::Buffer;
+pub use builder::Builder;
+pub use error::Error;
 pub use filter::{Filter, HashFilter};
+pub use format::{Family, Routing};
 pub use hash::KeyHash;
+pub use partitioned::{
+    Bytewise, Fetched, KeyOrder, Lookup, PartitionIndex, RangeBuilder, RangeFilter,
+};
+pub use ribbon::Ribbon;
+pub use spec::Spec;
 
 /// The prefetch pipeline, for implementing [`Filter`] over a format of your own.
 pub mod batch {

@@ -1,7 +1,28 @@
 //! The one place with SIMD and `unsafe`.
+//!
+//! Each kernel ([`bloom`], [`band`], [`window`]) is written once, in safe code, over the vector
+//! operations of [`Simd`]. An instruction set supplies those operations in a file of its own, and
+//! [`dispatch!`] compiles a piece of code for each and runs the one that a [`Backend`] names. So
+//! every back end reads and writes the same bytes by construction.
 
 #![allow(unsafe_code, reason = "this layer wraps it in safe functions")]
 
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx2;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx512;
+mod backend;
+pub(crate) mod band;
+pub(crate) mod bloom;
+mod pages;
 mod pipeline;
+mod portable;
+mod simd;
+pub(crate) mod window;
 
+pub use backend::Backend;
+pub(crate) use backend::{Isa, dispatch, dispatch_one};
+pub(crate) use pages::{HUGE_PAGE, advise_huge_pages};
+pub(crate) use pipeline::{check_lengths, stages};
 pub use pipeline::{pipeline, prefetch};
+pub(crate) use simd::Simd;

@@ -58,7 +58,7 @@ pub fn pipeline<'a, T, S: Copy, A>(
     mut locate: impl FnMut(&'a T) -> S,
     mut test: impl FnMut(S) -> A,
 ) {
-    assert_eq!(items.len(), out.len(), "a batch needs one answer for each key");
+    check_lengths(items, out);
     let Some(first) = items.first() else { return };
     let (head, rest) = items.split_at(items.len().min(LEAD));
     let mut ring = [locate(first); LEAD];
@@ -72,4 +72,29 @@ pub fn pipeline<'a, T, S: Copy, A>(
     for (i, answer) in late.iter_mut().enumerate() {
         *answer = test(ring[(rest.len() + i) % LEAD]);
     }
+}
+
+/// [`pipeline`] for steps that handle several keys each and keep their state in place.
+#[inline(always)]
+pub(crate) fn stages<S, const DEPTH: usize>(
+    steps: usize,
+    ring: &mut [S; DEPTH],
+    mut locate: impl FnMut(usize, &mut S),
+    mut test: impl FnMut(usize, &S),
+) {
+    let lead = steps.min(DEPTH - 1);
+    for step in 0..steps + lead {
+        if step < steps {
+            locate(step, &mut ring[step % DEPTH]);
+        }
+        if let Some(step) = step.checked_sub(lead) {
+            test(step, &ring[step % DEPTH]);
+        }
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn check_lengths<T, A>(items: &[T], out: &[A]) {
+    assert!(items.len() == out.len(), "a batch needs one answer for each key");
 }

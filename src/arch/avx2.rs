@@ -1,0 +1,145 @@
+//! The AVX2 back end: x86-64-v3, which is Haswell, Zen and later.
+
+use core::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use super::simd::Simd;
+
+/// Whether the CPU has all these features: asked at run time with `std`, and otherwise read from
+/// the compiler's flags.
+macro_rules! has_features {
+    ($($feature:tt),+) => {{
+        #[cfg(feature = "std")]
+        let present = $(std::is_x86_feature_detected!($feature))&&+;
+        #[cfg(not(feature = "std"))]
+        let present = cfg!(all($(target_feature = $feature),+));
+        present
+    }};
+}
+pub(super) use has_features;
+
+/// Proof of AVX2, BMI1 and BMI2. The private field leaves this file's constructors as the only
+/// ways to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Avx2(());
+
+impl Avx2 {
+    /// The proof, if the whole program is compiled for these features.
+    pub(super) const COMPILED_IN: Option<Self> =
+        if cfg!(all(target_feature = "avx2", target_feature = "bmi1", target_feature = "bmi2")) {
+            Some(Self(()))
+        } else {
+            None
+        };
+
+    pub(super) fn detect() -> Option<Self> {
+        has_features!("avx2", "bmi1", "bmi2").then_some(Self(()))
+    }
+}
+
+macro_rules! operations {
+    ($($name:ident$(<$by:ident>)?($($v:ident),+) = $result:expr;)+) => {$(
+        #[inline(always)]
+        fn $name$(<const $by: i32>)?(self, $($v: __m256i),+) -> __m256i {
+            // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
+            unsafe { $result }
+        }
+    )+};
+}
+
+impl Simd for Avx2 {
+    type V = __m256i;
+
+    #[inline(always)]
+    fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        #[inline]
+        #[target_feature(enable = "avx2,bmi1,bmi2")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `self` proves the features.
+        unsafe { with_avx2(work) }
+    }
+
+    #[inline(always)]
+    fn splat(self, value: u32) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_set1_epi32(value as i32) }
+    }
+
+    #[inline(always)]
+    fn load(self, lanes: &[u32; 8]) -> __m256i {
+        // SAFETY: `self` proves AVX2, and the load is of the array's 32 bytes at any alignment.
+        unsafe { _mm256_loadu_si256(lanes.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn load_le(self, bytes: &[u8; 32]) -> __m256i {
+        // SAFETY: as in `load`.
+        unsafe { _mm256_loadu_si256(bytes.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn lanes(self, v: __m256i) -> [u32; 8] {
+        cast(v)
+    }
+
+    #[inline(always)]
+    fn le_bytes(self, v: __m256i) -> [u8; 32] {
+        cast(v)
+    }
+
+    #[inline(always)]
+    fn signs(self, v: __m256i) -> u32 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_movemask_ps(cast(v)) as u32 }
+    }
+
+    operations! {
+        and(a, b) = _mm256_and_si256(a, b);
+        and_not(a, b) = _mm256_andnot_si256(b, a);
+        or(a, b) = _mm256_or_si256(a, b);
+        xor(a, b) = _mm256_xor_si256(a, b);
+        sub(a, b) = _mm256_sub_epi32(a, b);
+        mul(a, b) = _mm256_mullo_epi32(a, b);
+        eq(a, b) = _mm256_cmpeq_epi32(a, b);
+        shl<BY>(v) = _mm256_slli_epi32::<BY>(v);
+        shr<BY>(v) = _mm256_srli_epi32::<BY>(v);
+        shl_each(v, by) = _mm256_sllv_epi32(v, by);
+        shr_each(v, by) = _mm256_srlv_epi32(v, by);
+        spread_sign(v) = _mm256_srai_epi32::<31>(v);
+        select_by_sign(flags, set, clear) = cast(_mm256_blendv_ps(cast(clear), cast(set), cast(flags)));
+    }
+
+    /// Folding a lane in half keeps its parity and frees the other half, so two vectors merge into
+    /// one, twice, and the last folds serve all four at once.
+    #[inline(always)]
+    fn parities(self, [a, b, c, d]: [__m256i; 4]) -> u32 {
+        // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
+        unsafe {
+            // Each lane: 16 bits of a, then 16 of b. Likewise c and d.
+            let ab = _mm256_blend_epi16::<0xAA>(
+                self.xor(a, self.shr::<16>(a)),
+                self.xor(b, self.shl::<16>(b)),
+            );
+            let cd = _mm256_blend_epi16::<0xAA>(
+                self.xor(c, self.shr::<16>(c)),
+                self.xor(d, self.shl::<16>(d)),
+            );
+            // In each half of a register: the low bytes of its four lanes of a, those of b, and
+            // then the high bytes likewise.
+            let by_byte = _mm256_broadcastsi128_si256(_mm_setr_epi8(
+                0, 4, 8, 12, 2, 6, 10, 14, 1, 5, 9, 13, 3, 7, 11, 15,
+            ));
+            let (ab, cd) = (_mm256_shuffle_epi8(ab, by_byte), _mm256_shuffle_epi8(cd, by_byte));
+            let bytes = self.xor(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+            let bytes = _mm256_permutevar8x32_epi32(bytes, self.load(&[0, 4, 1, 5, 2, 6, 3, 7]));
+            let nibbles = self.and(self.xor(bytes, self.shr::<4>(bytes)), self.splat(0x0F0F_0F0F));
+            let is_odd = _mm256_broadcastsi128_si256(_mm_setr_epi8(
+                0, -1, -1, 0, -1, 0, 0, -1, -1, 0, 0, -1, 0, -1, -1, 0,
+            ));
+            _mm256_movemask_epi8(_mm256_shuffle_epi8(is_odd, nibbles)) as u32
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The choice of instruction set.
+
+use core::fmt;
+
+use super::portable::Portable;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use super::{avx2::Avx2, avx512::Avx512};
+
+/// An instruction set that this CPU can run the filters on. All give the same bytes and the same
+/// answers.
+///
+/// Filters and builders use the [best](Self::best) one. Tests and benchmarks can give them
+/// another.
+///
+/// ```
+/// use cribble::{Backend, Filter, Spec};
+///
+/// let mut builder = "ribbon:fpr=1%".parse::<Spec>()?.builder();
+/// builder.add(b"apple");
+/// let mut filter = builder.finish()?;
+/// assert_eq!(filter.backend(), Backend::best());
+/// for backend in Backend::available() {
+///     filter.set_backend(backend);
+///     assert!(filter.contains(b"apple"), "on {backend}");
+/// }
+/// # Ok::<(), cribble::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Backend(pub(crate) Isa);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Isa {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Avx2(Avx2),
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Avx512(Avx512),
+    Portable(Portable),
+}
+
+impl Isa {
+    /// The best x86 instruction set that the whole program is compiled for, if any.
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    pub(crate) const COMPILED_IN: Option<Self> = match (Avx512::COMPILED_IN, Avx2::COMPILED_IN) {
+        (Some(avx512), _) => Some(Self::Avx512(avx512)),
+        (None, Some(avx2)) => Some(Self::Avx2(avx2)),
+        (None, None) => None,
+    };
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+    pub(crate) const COMPILED_IN: Option<Self> = None;
+}
+
+impl Backend {
+    /// The fastest back end. Without the `std` feature it is the fastest that the compiler's flags
+    /// allow.
+    #[inline]
+    pub fn best() -> Self {
+        let detect = || Self::available().last().unwrap_or(Self(Isa::Portable(Portable)));
+        #[cfg(feature = "std")]
+        {
+            // Some engines open a filter at every probe, so this is one load.
+            static BEST: std::sync::OnceLock<Backend> = std::sync::OnceLock::new();
+            *BEST.get_or_init(detect)
+        }
+        #[cfg(not(feature = "std"))]
+        detect()
+    }
+
+    /// Every back end that this CPU can run, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let all = [
+            Some(Isa::Portable(Portable)),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Avx2::detect().map(Isa::Avx2),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Avx512::detect().map(Isa::Avx512),
+        ];
+        all.into_iter().flatten().map(Self)
+    }
+
+    /// `"portable"` (SSE2, NEON or wasm SIMD, as compiled), `"avx2"` or `"avx512"`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Isa::Portable(_) => "portable",
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Isa::Avx2(_) => "avx2",
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Isa::Avx512(_) => "avx512",
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// `dispatch!(backend, |simd| work)` compiles `work` once for each instruction set, with `simd`
+/// bound to its proof, and runs the one that `backend` names. `work` moves what it captures.
+macro_rules! dispatch {
+    ($backend:expr, |$simd:ident| $work:expr) => {
+        match $backend.0 {
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            $crate::arch::Isa::Avx2($simd) => $crate::arch::dispatch!(@run $simd, $work),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            $crate::arch::Isa::Avx512($simd) => $crate::arch::dispatch!(@run $simd, $work),
+            $crate::arch::Isa::Portable($simd) => $crate::arch::dispatch!(@run $simd, $work),
+        }
+    };
+    (@run $simd:ident, $work:expr) => {
+        $crate::arch::Simd::run($simd, #[inline(always)] move || $work)
+    };
+}
+pub(crate) use dispatch;
+
+/// [`dispatch!`] for a single probe. A program compiled for AVX2 or better has no choice to make,
+/// so the probe inlines into its caller.
+macro_rules! dispatch_one {
+    ($backend:expr, |$simd:ident| $work:expr) => {
+        $crate::arch::dispatch!(
+            $crate::arch::Isa::COMPILED_IN.map_or($backend, $crate::arch::Backend),
+            |$simd| $work
+        )
+    };
+}
+pub(crate) use dispatch_one;

@@ -1,0 +1,131 @@
+//! Sets and tests a key's `K` bits in one cache line, for `K` of 1, 2, 4, 8 or 16.
+//!
+//! A line is sixteen little-endian 32-bit words. Sector `i` is words `i, i + K, i + 2K, ...`, and a
+//! key has one bit in each sector. That bit comes from `p = pattern * SALTS[i]`: the top five bits
+//! of `p` count down from the word's top bit, and the `log2(16 / K)` bits after them choose the
+//! word.
+//!
+//! A vector covers half a line, with lane `j` on word `j` or `j + 8`, and the first of the choosing
+//! bits picks the half. With `K = 8` that is all. With fewer, lane `j` works on sector `j % K` and
+//! counts only if the other choosing bits come to `j / K`. With 16, each half has its own salts.
+
+use super::simd::Simd;
+
+pub(crate) type Line = [u8; 64];
+
+/// SHA-256's first round constants, made odd: they have no structure to share with a hash.
+pub(crate) const SALTS: [u32; 16] = [
+    0x428A_2F99,
+    0x7137_4491,
+    0xB5C0_FBCF,
+    0xE9B5_DBA5,
+    0x3956_C25B,
+    0x59F1_11F1,
+    0x923F_82A5,
+    0xAB1C_5ED5,
+    0xD807_AA99,
+    0x1283_5B01,
+    0x2431_85BF,
+    0x550C_7DC3,
+    0x72BE_5D75,
+    0x80DE_B1FF,
+    0x9BDC_06A7,
+    0xC19B_F175,
+];
+
+/// `with_k!(k, |K| work)` runs `work` with `K` as a constant. `k` was checked when it was read.
+macro_rules! with_k {
+    ($k:expr, |$K:ident| $work:expr) => {
+        $crate::arch::bloom::with_k!($k, $K, $work, 8 => 8, 16 => 16, 4 => 4, 2 => 2, _ => 1)
+    };
+    ($k:expr, $K:ident, $work:expr, $($pattern:pat => $value:literal),+) => {
+        match $k {
+            $($pattern => {
+                const $K: usize = $value;
+                $work
+            })+
+        }
+    };
+}
+pub(crate) use with_k;
+
+struct Lanes<const K: usize>;
+
+impl<const K: usize> Lanes<K> {
+    /// The salts for each half of a line.
+    const SALTS: [[u32; 8]; 2] = {
+        let mut salts = [[0; 8]; 2];
+        let mut word = 0;
+        while word < 16 {
+            salts[word / 8][word % 8] = SALTS[word % K];
+            word += 1;
+        }
+        salts
+    };
+
+    /// For `K < 8`: the choosing bits after the first, as they stand in a product for each lane.
+    const CHOICES: [u32; 8] = {
+        let mut choices = [0; 8];
+        let mut lane = 0;
+        while lane < 8 {
+            choices[lane] = ((lane / K) as u32) << (23 + K.ilog2());
+            lane += 1;
+        }
+        choices
+    };
+
+    #[inline(always)]
+    fn products<S: Simd>(s: S, pattern: u32, half: usize) -> S::V {
+        s.mul(s.splat(pattern), s.load(&Self::SALTS[half]))
+    }
+
+    /// All ones in the lanes that count. The last lane's choice has every choosing bit set.
+    #[inline(always)]
+    fn counted<S: Simd>(s: S, products: S::V) -> S::V {
+        s.eq(s.and(products, s.splat(Self::CHOICES[7])), s.load(&Self::CHOICES))
+    }
+}
+
+#[inline(always)]
+fn halves<S: Simd>(s: S, line: &Line) -> [S::V; 2] {
+    let [low, high]: &[[u8; 32]; 2] = bytemuck::cast_ref(line);
+    [s.load_le(low), s.load_le(high)]
+}
+
+/// Whether all of a key's bits are set.
+#[inline(always)]
+pub(crate) fn test<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32) -> bool {
+    let [low, high] = halves(s, line);
+    let p = Lanes::<K>::products(s, pattern, 0);
+    // Shifting a word left by the top five bits of its product brings the key's bit to the sign.
+    let mut found = if K == 16 {
+        let q = Lanes::<K>::products(s, pattern, 1);
+        s.and(s.shl_each(low, s.shr::<27>(p)), s.shl_each(high, s.shr::<27>(q)))
+    } else {
+        s.shl_each(s.select_by_sign(s.shl::<5>(p), high, low), s.shr::<27>(p))
+    };
+    if K < 8 {
+        found = s.and_not(Lanes::<K>::counted(s, p), found);
+        return s.signs(found) == 0;
+    }
+    s.signs(found) == 0xFF
+}
+
+/// Sets a key's bits.
+#[inline(always)]
+pub(crate) fn set<S: Simd, const K: usize>(s: S, line: &mut Line, pattern: u32) {
+    let top = s.splat(1 << 31);
+    let p = Lanes::<K>::products(s, pattern, 0);
+    let mut bits = s.shr_each(top, s.shr::<27>(p));
+    if K < 8 {
+        bits = s.and(bits, Lanes::<K>::counted(s, p));
+    }
+    let (low_bits, high_bits) = if K == 16 {
+        (bits, s.shr_each(top, s.shr::<27>(Lanes::<K>::products(s, pattern, 1))))
+    } else {
+        let is_high = s.spread_sign(s.shl::<5>(p));
+        (s.and_not(bits, is_high), s.and(bits, is_high))
+    };
+    let [low, high] = halves(s, line);
+    *line = bytemuck::cast([s.le_bytes(s.or(low, low_bits)), s.le_bytes(s.or(high, high_bits))]);
+}

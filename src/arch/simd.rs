@@ -1,0 +1,73 @@
+//! The vector operations that the kernels are written in.
+
+/// An instruction set, as eight lanes of 32 bits. Holding a value proves that the CPU has it.
+///
+/// A flag lives in its lane's sign bit, where x86 blends and collects it from.
+pub(crate) trait Simd: Copy {
+    type V: Copy;
+
+    /// Runs `work` in a function compiled for this instruction set. Whatever is to use the
+    /// instructions must be inlined into it, hence `#[inline(always)]` throughout the kernels.
+    fn run<R>(self, work: impl FnOnce() -> R) -> R;
+
+    fn splat(self, value: u32) -> Self::V;
+    fn load(self, lanes: &[u32; 8]) -> Self::V;
+    fn lanes(self, v: Self::V) -> [u32; 8];
+
+    fn and(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a & !b`.
+    fn and_not(self, a: Self::V, b: Self::V) -> Self::V;
+    fn or(self, a: Self::V, b: Self::V) -> Self::V;
+    fn xor(self, a: Self::V, b: Self::V) -> Self::V;
+    fn sub(self, a: Self::V, b: Self::V) -> Self::V;
+    fn mul(self, a: Self::V, b: Self::V) -> Self::V;
+    /// All ones where the lanes are equal, and zero elsewhere.
+    fn eq(self, a: Self::V, b: Self::V) -> Self::V;
+
+    // Every count is below 32.
+    fn shl<const BY: i32>(self, v: Self::V) -> Self::V;
+    fn shr<const BY: i32>(self, v: Self::V) -> Self::V;
+    fn shl_each(self, v: Self::V, by: Self::V) -> Self::V;
+    fn shr_each(self, v: Self::V, by: Self::V) -> Self::V;
+
+    /// Copies each lane's sign to all its bits.
+    fn spread_sign(self, v: Self::V) -> Self::V;
+    /// Lane `i`'s sign as bit `i`.
+    fn signs(self, v: Self::V) -> u32;
+
+    #[inline(always)]
+    fn select_by_sign(self, flags: Self::V, if_set: Self::V, if_clear: Self::V) -> Self::V {
+        let set = self.spread_sign(flags);
+        self.or(self.and(if_set, set), self.and_not(if_clear, set))
+    }
+
+    #[inline(always)]
+    fn load_le(self, bytes: &[u8; 32]) -> Self::V {
+        self.load(&bytemuck::cast::<_, [u32; 8]>(*bytes).map(u32::from_le))
+    }
+
+    #[inline(always)]
+    fn le_bytes(self, v: Self::V) -> [u8; 32] {
+        bytemuck::cast(self.lanes(v).map(u32::to_le))
+    }
+
+    /// Each lane's parity, as its sign.
+    #[inline(always)]
+    fn parity(self, v: Self::V) -> Self::V {
+        // Two folds leave each nibble's parity in its top bit. The product sums those eight bits
+        // at bit 31, and no lower nibble's sum is large enough to carry into the next.
+        let v = self.xor(v, self.shl::<1>(v));
+        let v = self.xor(v, self.shl::<2>(v));
+        self.mul(self.and(v, self.splat(0x8888_8888)), self.splat(0x1111_1111))
+    }
+
+    /// The parities of four vectors: bit `8 * i + lane` for that lane of `vectors[i]`.
+    #[inline(always)]
+    fn parities(self, vectors: [Self::V; 4]) -> u32 {
+        let mut bits = 0;
+        for (i, v) in vectors.into_iter().enumerate() {
+            bits |= self.signs(self.parity(v)) << (8 * i);
+        }
+        bits
+    }
+}

@@ -1,0 +1,54 @@
+//! The false-positive rate of the blocked layout.
+//!
+//! A line that holds `j` keys has each bit set with chance `1 - (1 - k/512)^j`, independently in
+//! each sector, so a stranger passes it with that to the power `k`. Lines are loaded unevenly, and
+//! the rate is the mean over the binomial distribution of `j`. The textbook formula, which takes
+//! the mean load instead, comes out 1.3 times too low at 10 bits a key and 8 times at 24.
+
+use crate::rate::least;
+
+/// The rate of `keys` keys in `lines` lines, with `k` bits each.
+pub(crate) fn rate(keys: u64, lines: u64, k: u8) -> f64 {
+    let (n, share) = (keys as f64, 1.0 / lines.max(1) as f64);
+    let stays_clear = 1.0 - f64::from(k) / 512.0;
+    let passes = |clear: f64| (0..k.ilog2()).fold(1.0 - clear, |power, _| power * power);
+    let load = n * share;
+    // Past 32,768 keys a line, every bit is set for all that a float can tell.
+    if lines <= 1 || load > 32_768.0 {
+        return passes(libm::pow(stays_clear, load));
+    }
+    // Loads further than ten standard deviations from the mean do not count. Each weight follows
+    // from the one before, and the sum is divided by their total.
+    let spread = 10.0 * libm::sqrt(load) + 20.0;
+    let (first, last) = ((load - spread).max(0.0) as u64, keys.min((load + spread) as u64));
+    let odds = share / (1.0 - share);
+    let mut clear = libm::pow(stays_clear, first as f64);
+    let (mut weight, mut total, mut passed) = (1.0, 0.0, 0.0);
+    for j in first..=last {
+        total += weight;
+        passed += weight * passes(clear);
+        weight *= odds * (keys - j) as f64 / (j + 1) as f64;
+        clear *= stays_clear;
+    }
+    // A pattern has 32 bits, so a stranger may simply share one with a key of its line.
+    (passed / total + load / 4_294_967_296.0).min(1.0)
+}
+
+/// The rate of a large filter of `bits` bits a key.
+pub(crate) fn rate_at_scale(bits: f64, k: u8) -> f64 {
+    const LINES: u64 = 1 << 24;
+    rate((512.0 * LINES as f64 / bits) as u64, LINES, k)
+}
+
+/// The `k` with the lowest rate for a large filter of `bits` bits a key, and that rate.
+pub(crate) fn best(bits: f64) -> (u8, f64) {
+    let choices = [1, 2, 4, 8, 16].map(|k| (k, rate_at_scale(bits, k)));
+    choices.into_iter().fold((1, 1.0), |best, next| if next.1 < best.1 { next } else { best })
+}
+
+/// The lines that `keys` keys need for `target`, given the bits a key that a large filter needs.
+pub(crate) fn lines_for(keys: u64, k: u8, bits: f64, target: f64) -> u64 {
+    let lines = (libm::ceil(keys as f64 * bits / 512.0) as u64).max(1);
+    let meets = |lines| rate(keys, lines, k) <= target;
+    if meets(lines) { lines } else { least(lines, 2 * lines, meets) }
+}

@@ -1,0 +1,230 @@
+//! Keys in, filter out.
+
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::any::AnyFilter;
+use crate::arch::Backend;
+use crate::buffer::{Buffer, Pages, Sink};
+use crate::error::{Error, Result};
+use crate::format::{TRAILER_LEN, check_key_count};
+use crate::hash::KeyHash;
+use crate::hashes::{Collected, Hashes};
+use crate::partitioned::by_hash::Router;
+use crate::payload::{self, Workshop};
+use crate::ribbon::Shape;
+use crate::spec::Spec;
+
+impl Spec {
+    /// Builds a filter from hashes in any order. The same distinct hashes always give the same
+    /// bytes. Adjacent repeats are dropped, and others may cost space.
+    ///
+    /// # Errors
+    ///
+    /// Past 4,000,000,000 keys, if memory runs out, or if so many 64-bit hashes cannot reach the
+    /// spec's rate.
+    pub fn build(&self, hashes: &[KeyHash]) -> Result<AnyFilter> {
+        let mut site = Site::new(*self);
+        site.filter(Hashes::new(bytemuck::cast_slice(hashes), site.workshop.backend))
+    }
+
+    /// A builder that takes keys one at a time, and needs no count of them.
+    pub fn builder(&self) -> Builder {
+        Builder { site: Site::new(*self), collected: Collected::default(), failure: None }
+    }
+}
+
+/// All that a build needs but its keys.
+struct Site {
+    spec: Spec,
+    workshop: Workshop,
+    router: Router,
+}
+
+impl Site {
+    fn new(spec: Spec) -> Self {
+        Self {
+            spec,
+            workshop: Workshop::new(Backend::best(), Pages::Huge),
+            router: Router::default(),
+        }
+    }
+
+    fn filter(&mut self, hashes: Hashes) -> Result<AnyFilter> {
+        let mut buffer = Buffer::zeroed(0, Pages::Small)?;
+        self.write(hashes, &mut buffer)?;
+        let mut filter = AnyFilter::open_unverified(buffer)?;
+        filter.set_backend(self.workshop.backend);
+        Ok(filter)
+    }
+
+    /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.
+    fn write(&mut self, hashes: Hashes, sink: &mut dyn Sink) -> Result<()> {
+        let (spec, keys) = (&self.spec, hashes.len() as u64);
+        check_key_count(keys)?;
+        if spec.partition_bytes().is_some() {
+            return self.router.build(spec, hashes, &self.workshop, sink);
+        }
+        let spare = payload::overhead(spec.family());
+        let (bytes, shape) =
+            self.workshop.build(spec, hashes, spec.goal(keys, spare as u64)?, sink, spare)?;
+        if spec.family().is_ribbon() {
+            let end = bytes.len() - TRAILER_LEN;
+            bytes[end - Shape::LEN..end].copy_from_slice(&shape.to_bytes());
+        }
+        spec.trailer(keys, None).seal(bytes);
+        Ok(())
+    }
+}
+
+/// Collects keys, in any order and with any repeats, and builds a filter from them. It keeps eight
+/// bytes a key until then. Use one builder for many filters, and its memory is reused.
+///
+/// ```
+/// use cribble::{AnyFilter, Filter, Spec};
+///
+/// let mut builder = "ribbon:fpr=1%".parse::<Spec>()?.builder();
+/// builder.add(b"apple");
+/// builder.add(b"pear");
+///
+/// let mut table = b"data blocks".to_vec();
+/// let len = builder.finish_into(&mut table)?;
+/// assert!(AnyFilter::open(&table[table.len() - len..])?.contains(b"pear"));
+/// assert!(builder.is_empty());
+/// # Ok::<(), cribble::Error>(())
+/// ```
+pub struct Builder {
+    site: Site,
+    collected: Collected,
+    /// Why a key was not taken. No filter is built without it.
+    failure: Option<Error>,
+}
+
+impl Builder {
+    /// Adds a key. If that fails, for lack of memory or because the spec has a hash tag, the error
+    /// comes when the filter is built.
+    #[inline]
+    pub fn add(&mut self, key: &[u8]) {
+        self.check_hash_tag();
+        self.add_hash(KeyHash::of(key));
+    }
+
+    /// Adds a key and its first `prefix_len` bytes (or all, if it has fewer), so that probing for
+    /// that prefix as a key tells whether a prefix scan can skip the file. A run of keys with one
+    /// prefix stores it once.
+    ///
+    /// ```
+    /// use cribble::{Filter, Spec};
+    ///
+    /// let mut builder = "ribbon:fpr=0.01%".parse::<Spec>()?.builder();
+    /// builder.add_with_prefix(b"user1/mail", 6);
+    /// builder.add_with_prefix(b"user1/name", 6);
+    /// let filter = builder.finish()?;
+    /// assert!(filter.contains(b"user1/") && filter.contains(b"user1/name"));
+    /// assert_eq!(filter.key_count(), 3);
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
+    #[inline]
+    pub fn add_with_prefix(&mut self, key: &[u8], prefix_len: usize) {
+        if self.failure.is_none() {
+            self.failure = self.collected.push_prefix(key, prefix_len).err();
+        }
+        self.add(key);
+    }
+
+    /// Adds a key by its hash. If that fails, the error comes when the filter is built.
+    #[inline]
+    pub fn add_hash(&mut self, hash: KeyHash) {
+        if self.failure.is_none()
+            && let Err(error) = self.collected.push(hash)
+        {
+            self.failure = Some(error);
+        }
+    }
+
+    /// A key hashed here would be lost to probes by the caller's own hash.
+    #[inline]
+    fn check_hash_tag(&mut self) {
+        if self.site.spec.hash_tag() != 0 && self.failure.is_none() {
+            let why = "a spec with a hash tag takes the caller's hashes, and not keys";
+            self.failure = Some(Error::InvalidSpec(why.into()));
+        }
+    }
+
+    /// How many keys are waiting, less adjacent repeats.
+    pub fn len(&self) -> usize {
+        self.collected.hashes().len()
+    }
+
+    /// Whether no key is waiting.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The spec that filters are built to.
+    pub fn spec(&self) -> Spec {
+        self.site.spec
+    }
+
+    /// Builds a filter and keeps the keys, so that more can follow.
+    ///
+    /// # Errors
+    ///
+    /// As [`Spec::build`], or if a key could not be added since the last [`clear`](Self::clear).
+    pub fn build(&mut self) -> Result<AnyFilter> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.site.filter(self.collected.hashes())
+    }
+
+    /// Builds a filter, and clears the builder for the next one.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). The keys are then kept.
+    pub fn finish(&mut self) -> Result<AnyFilter> {
+        self.build().inspect(|_| self.clear())
+    }
+
+    /// As [`finish`](Self::finish), but appends the filter to `out` and returns its length. It
+    /// probes fastest if it is later read to a multiple of 64 bytes in memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). The keys are then kept, and `out` is unchanged.
+    pub fn finish_into(&mut self, out: &mut Vec<u8>) -> Result<usize> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let start = out.len();
+        self.site.write(self.collected.hashes(), out)?;
+        self.clear();
+        Ok(out.len() - start)
+    }
+
+    /// Forgets the keys and any failure, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.collected.clear();
+        self.failure = None;
+    }
+
+    /// Whether large filters and scratch ask Linux for huge pages. They do by default.
+    pub fn set_huge_pages(&mut self, huge: bool) {
+        self.site.workshop.pages = if huge { Pages::Huge } else { Pages::Small };
+    }
+
+    /// Picks the instruction set for building and for the filters built, for tests and benchmarks.
+    pub fn set_backend(&mut self, backend: Backend) {
+        self.site.workshop.backend = backend;
+    }
+}
+
+impl Extend<KeyHash> for Builder {
+    fn extend<I: IntoIterator<Item = KeyHash>>(&mut self, hashes: I) {
+        hashes.into_iter().for_each(|hash| self.add_hash(hash));
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Builder");
+        fields.field("spec", &self.site.spec).field("keys", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,114 @@
+//! What a spec will cost and give, before any key is at hand.
+
+use crate::blocked::{self, LINE};
+use crate::error::Result;
+use crate::format::{Family, MAX_KEYS, check_key_count};
+use crate::partitioned::by_hash::{self, partition_count};
+use crate::partitioned::layout::TAIL_LEN;
+use crate::rate::{Goal, least, with_collisions};
+use crate::spec::{INDEX_ENTRY_LEN, Spec};
+use crate::{classic, payload, ribbon};
+
+impl Spec {
+    /// The stored size of a filter of `keys` distinct keys.
+    ///
+    /// It is exact for an unpartitioned Bloom filter, and under `bits=` it is an upper bound from
+    /// 10,000 keys up. Otherwise it is within 0.5% and a hundred bytes: a ribbon's size depends on
+    /// how its keys fall. The bounds that a filter partitioned by key range stores come on top.
+    ///
+    /// ```
+    /// let spec: cribble::Spec = "ribbon:fpr=1%".parse()?;
+    /// let bytes = spec.estimate_bytes(1_000_000)?;
+    /// assert!((840_000..860_000).contains(&bytes));
+    /// assert!(spec.estimate_keys(bytes) >= 1_000_000);
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If [`build`](Self::build) would refuse so many keys.
+    pub fn estimate_bytes(&self, keys: u64) -> Result<u64> {
+        let Forecast { parts, overhead, goal } = self.forecast(keys)?;
+        let payloads = match goal {
+            _ if parts == 1 => payload::len(self, keys, goal),
+            Goal::Bytes(bytes) => bytes,
+            // Each partition rounds up, by half a line on average.
+            Goal::Rate(rate) if self.family() == Family::Blocked => {
+                payload::len(self, keys, Goal::Rate(rate)) + parts * LINE as u64 / 2
+            }
+            Goal::Rate(_) => {
+                let (each, larger) = (keys / parts, keys % parts);
+                let len = |keys| payload::len(self, keys, goal);
+                (parts - larger) * len(each) + larger * len(each + 1)
+            }
+        };
+        Ok(payloads + overhead)
+    }
+
+    /// The most keys whose filter fits in `bytes`, by [`estimate_bytes`](Self::estimate_bytes). It
+    /// is zero if none fit.
+    pub fn estimate_keys(&self, bytes: u64) -> u64 {
+        let too_many = |keys| !self.estimate_bytes(keys).is_ok_and(|needed| needed <= bytes);
+        least(1, MAX_KEYS + 1, too_many) - 1
+    }
+
+    /// The false-positive rate of a filter of `keys` distinct keys.
+    ///
+    /// # Errors
+    ///
+    /// If [`build`](Self::build) would refuse so many keys.
+    pub fn estimate_fpr(&self, keys: u64) -> Result<f64> {
+        let Forecast { parts, overhead, goal } = self.forecast(keys)?;
+        let payloads = self.estimate_bytes(keys)? - overhead;
+        let rate = match (self.family(), goal) {
+            (Family::None, _) => 1.0,
+            _ if keys == 0 => 0.0,
+            (Family::Blocked, _) => blocked::model::rate(keys, payloads / LINE as u64, self.k),
+            (Family::Classic, _) => classic::rate(keys, payloads, self.k),
+            (_, Goal::Rate(rate)) => with_collisions(rate, keys),
+            (family, Goal::Bytes(bytes)) => {
+                let (words, share) = (ribbon::words(family), Goal::Bytes(bytes / parts));
+                with_collisions(ribbon::model::estimate(words, keys / parts, share).1, keys)
+            }
+        };
+        Ok(rate.min(self.fpr().unwrap_or(1.0)))
+    }
+
+    /// The most memory that building from `keys` hashes needs, beyond the hashes and the output. A
+    /// [`Builder`](crate::Builder) holds the hashes too: eight bytes a key, and up to twice that
+    /// reserved.
+    ///
+    /// # Errors
+    ///
+    /// If [`build`](Self::build) would refuse so many keys.
+    pub fn estimate_scratch(&self, keys: u64) -> Result<u64> {
+        let (bytes, family) = (self.estimate_bytes(keys)?, self.family());
+        let solving = |keys| match family.is_ribbon() {
+            true => ribbon::model::scratch(ribbon::words(family), keys),
+            false => 0,
+        };
+        Ok(match self.partition_bytes() {
+            Some(_) => by_hash::scratch(self, keys, bytes, solving),
+            None => solving(keys),
+        })
+    }
+
+    fn forecast(&self, keys: u64) -> Result<Forecast> {
+        check_key_count(keys)?;
+        let parts = u64::from(partition_count(self, keys));
+        let overhead = match self.partition_bytes() {
+            Some(_) => parts * INDEX_ENTRY_LEN as u64 + TAIL_LEN as u64,
+            None => payload::overhead(self.family()) as u64,
+        };
+        Ok(Forecast { parts, overhead, goal: self.goal(keys, overhead)? })
+    }
+}
+
+struct Forecast {
+    /// Payloads: one, unless the filter is partitioned.
+    parts: u64,
+    /// All other bytes.
+    overhead: u64,
+    /// For the payloads together.
+    goal: Goal,
+}

@@ -1,0 +1,259 @@
+//! The trailer that ends every stored filter. `docs/format.md` specifies the rest.
+//!
+//! ```text
+//! 0              7   8        9         10         11        12      16         24
+//! | keys         | k | family | routing | hash tag | version | magic | checksum |
+//! ```
+//!
+//! Every version will keep the last thirteen bytes and the checksum's rule, so that any release can
+//! tell a later one's filter from a damaged one.
+
+use core::fmt;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Error, Result};
+
+pub(crate) const TRAILER_LEN: usize = 24;
+const MAGIC: [u8; 4] = *b"crib";
+const VERSION: u8 = 1;
+
+/// The most keys in one filter or partition. It keeps a ribbon's offsets and a Bloom filter's line
+/// numbers within 32 bits.
+pub(crate) const MAX_KEYS: u64 = 4_000_000_000;
+
+pub(crate) fn check_key_count(keys: u64) -> Result<()> {
+    if keys > MAX_KEYS {
+        return Err(Error::TooLarge("one filter holds at most 4,000,000,000 keys"));
+    }
+    Ok(())
+}
+
+/// A kind of filter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Family {
+    /// No filter: always says maybe.
+    None = 0,
+    /// Cache-line blocked Bloom: the fastest.
+    Blocked = 1,
+    /// Bumped ribbon in blocks of 32 slots: about 30% smaller than Bloom.
+    Ribbon = 2,
+    /// Bumped ribbon in blocks of 64 slots: 1% smaller again, and slower.
+    RibbonCompact = 3,
+    /// The textbook Bloom filter, whose probes touch several cache lines.
+    Classic = 4,
+}
+
+impl Family {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::None, Self::Blocked, Self::Ribbon, Self::RibbonCompact, Self::Classic];
+
+    pub(crate) const fn is_ribbon(self) -> bool {
+        matches!(self, Self::Ribbon | Self::RibbonCompact)
+    }
+
+    /// The name that a [`Spec`](crate::Spec) uses.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Blocked => "blocked",
+            Self::Ribbon => "ribbon",
+            Self::RibbonCompact => "ribbon-compact",
+            Self::Classic => "classic",
+        }
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// How a key finds its partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Routing {
+    /// By its hash.
+    Hash = 1,
+    /// By its place in the key order.
+    Range = 2,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Trailer {
+    pub keys: u64,
+    /// The bits that a key sets, in the Bloom families. Otherwise zero.
+    pub k: u8,
+    pub family: Family,
+    pub routing: Option<Routing>,
+    pub hash_tag: u8,
+}
+
+impl Trailer {
+    /// Everything that comes before the checksum.
+    pub(crate) fn fields(&self) -> [u8; 16] {
+        let mut fields = [0; 16];
+        fields[..8].copy_from_slice(&self.keys.to_le_bytes());
+        let routing = self.routing.map_or(0, |routing| routing as u8);
+        fields[7..12].copy_from_slice(&[
+            self.k,
+            self.family as u8,
+            routing,
+            self.hash_tag,
+            VERSION,
+        ]);
+        fields[12..].copy_from_slice(&MAGIC);
+        fields
+    }
+
+    /// Writes the trailer over the last [`TRAILER_LEN`] bytes of a filter.
+    pub(crate) fn seal(&self, filter: &mut [u8]) {
+        let (covered, checksum) = filter.split_at_mut(filter.len() - 8);
+        let fields_at = covered.len() - 16;
+        covered[fields_at..].copy_from_slice(&self.fields());
+        checksum.copy_from_slice(&xxh3_64(covered).to_le_bytes());
+    }
+
+    /// Reads the trailer at the end of `bytes`, without its checksum.
+    #[inline]
+    pub(crate) fn read(bytes: &[u8]) -> Result<Self> {
+        let trailer = find(bytes)?;
+        let &[k, family, routing, hash_tag, version] = &trailer[7..12] else { unreachable!() };
+        if version != VERSION {
+            return Err(Error::Newer("format version"));
+        }
+        let Some(&family) = Family::ALL.get(usize::from(family)) else {
+            return Err(Error::Newer("family"));
+        };
+        let routing = match routing {
+            0 => None,
+            1 => Some(Routing::Hash),
+            2 => Some(Routing::Range),
+            _ => return Err(Error::Newer("routing")),
+        };
+        Ok(Self { keys: le_u64(trailer, 0) << 8 >> 8, k, family, routing, hash_tag })
+    }
+
+    /// The error for a filter that is not the `expected` kind.
+    #[cold]
+    pub(crate) fn wrong_kind(&self, expected: &'static str) -> Error {
+        let found = match self.routing {
+            None => self.family.name(),
+            Some(Routing::Hash) => "a filter partitioned by hash",
+            Some(Routing::Range) => "a filter partitioned by key range",
+        };
+        Error::WrongKind { expected, found }
+    }
+}
+
+#[inline]
+fn find(bytes: &[u8]) -> Result<&[u8; TRAILER_LEN]> {
+    match bytes.last_chunk::<TRAILER_LEN>() {
+        Some(trailer) if trailer[12..16] == MAGIC => Ok(trailer),
+        _ => Err(Error::NotAFilter),
+    }
+}
+
+/// Checks every byte of a stored filter against its checksum.
+pub(crate) fn verify(bytes: &[u8]) -> Result<()> {
+    if le_u64(find(bytes)?, 16) != xxh3_64(&bytes[..bytes.len() - 8]) {
+        return Err(Error::Damaged("its checksum does not match"));
+    }
+    Ok(())
+}
+
+/// The little-endian number at `at`, or zero if `bytes` ends too soon. Stored offsets may be wrong,
+/// and a probe must not panic.
+#[inline(always)]
+pub(crate) fn le_u32(bytes: &[u8], at: usize) -> u32 {
+    bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |field| u32::from_le_bytes(*field))
+}
+
+/// As [`le_u32`].
+#[inline(always)]
+pub(crate) fn le_u64(bytes: &[u8], at: usize) -> u64 {
+    bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |field| u64::from_le_bytes(*field))
+}
+
+/// The methods of a filter that is a view of stored bytes. The type has the fields `bytes`,
+/// `trailer` and `backend`, and a constructor `with_trailer` that checks the rest in constant time.
+macro_rules! stored_filter {
+    ($name:ident) => {
+        impl<B: AsRef<[u8]>> $name<B> {
+            /// Opens stored bytes, at any alignment, after checking every one against the checksum.
+            ///
+            /// # Errors
+            ///
+            /// If the bytes are not a filter, are damaged, come from a newer release, or hold
+            /// another kind of filter.
+            pub fn open(bytes: B) -> $crate::error::Result<Self> {
+                $crate::format::verify(bytes.as_ref())?;
+                Self::open_unverified(bytes)
+            }
+
+            /// Opens stored bytes in constant time, with no allocation, for callers that have a
+            /// checksum of their own. Damaged bytes may give wrong answers, but never a panic or
+            /// undefined behaviour.
+            ///
+            /// # Errors
+            ///
+            /// As [`open`](Self::open), as far as the last few bytes show.
+            #[inline]
+            pub fn open_unverified(bytes: B) -> $crate::error::Result<Self> {
+                let trailer = $crate::format::Trailer::read(bytes.as_ref())?;
+                Self::with_trailer(bytes, trailer)
+            }
+
+            /// The bytes to store.
+            #[inline]
+            pub fn as_bytes(&self) -> &[u8] {
+                self.bytes.as_ref()
+            }
+
+            /// Gives back what holds the bytes.
+            pub fn into_bytes(self) -> B {
+                self.bytes
+            }
+
+            /// The kind of filter, or of its partitions.
+            pub fn family(&self) -> $crate::format::Family {
+                self.trailer.family
+            }
+
+            /// How many keys went in. Repeats count unless they were adjacent.
+            pub fn key_count(&self) -> u64 {
+                self.trailer.keys
+            }
+
+            /// Which hash the keys went in by: 0 for XXH3, or the caller's own number. Under any
+            /// other than 0, probes by key answer maybe.
+            pub fn hash_tag(&self) -> u8 {
+                self.trailer.hash_tag
+            }
+
+            /// The instruction set that probes run on.
+            pub fn backend(&self) -> $crate::arch::Backend {
+                self.backend
+            }
+
+            /// Picks the instruction set, for tests and benchmarks. In a program compiled for AVX2
+            /// or better, single probes use that regardless.
+            pub fn set_backend(&mut self, backend: $crate::arch::Backend) {
+                self.backend = backend;
+            }
+        }
+
+        impl<B: AsRef<[u8]>> core::fmt::Debug for $name<B> {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_struct(stringify!($name))
+                    .field("family", &self.trailer.family)
+                    .field("keys", &self.trailer.keys)
+                    .field("bytes", &self.as_bytes().len())
+                    .finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use stored_filter;

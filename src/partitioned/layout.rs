@@ -1,0 +1,259 @@
+//! The bytes of the index, and the way from an entry to its partition.
+
+use core::ops::Range;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::arch::Backend;
+use crate::blocked::{self, LINE};
+use crate::error::{Error, Result};
+use crate::format::{Family, Routing, TRAILER_LEN, Trailer, le_u32, le_u64};
+use crate::hash::{KeyHash, wide_mul};
+use crate::rate::with_collisions;
+use crate::ribbon::{self, Shape, with_words};
+use crate::spec::INDEX_ENTRY_LEN;
+
+/// The footer and the trailer.
+pub(crate) const TAIL_LEN: usize = 24 + TRAILER_LEN;
+
+/// The partition of a hash. Multiplying first makes the choice depend on all its bits, so those that
+/// the partition goes on to use are as evenly spread there as in the whole set.
+#[inline(always)]
+pub(super) fn route(hash: u64, partitions: u32) -> usize {
+    wide_mul(hash.wrapping_mul(0xC4CE_B9FE_1A85_EC53), partitions.into()).0 as usize
+}
+
+/// ```text
+/// 0        6              16       20     24         32
+/// | offset | ribbon shape | length | keys | checksum |
+/// ```
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub(super) struct Entry([u8; INDEX_ENTRY_LEN]);
+
+impl Entry {
+    /// The entry of a partition at offset zero.
+    pub(super) fn new(payload: &[u8], shape: Shape, keys: usize) -> Result<Self> {
+        let Ok(len) = u32::try_from(payload.len()) else {
+            return Err(Error::TooLarge("a partition holds less than 4 GiB"));
+        };
+        let mut entry = [0; INDEX_ENTRY_LEN];
+        entry[6..16].copy_from_slice(&shape.to_bytes());
+        entry[16..20].copy_from_slice(&len.to_le_bytes());
+        entry[20..24].copy_from_slice(&(keys as u32).to_le_bytes());
+        entry[24..].copy_from_slice(&xxh3_64(payload).to_le_bytes());
+        Ok(Self(entry))
+    }
+
+    pub(super) fn at(mut self, offset: u64) -> Self {
+        self.0[..6].copy_from_slice(&offset.to_le_bytes()[..6]);
+        self
+    }
+
+    #[inline(always)]
+    pub(super) fn range(&self) -> Range<u64> {
+        let offset = le_u64(&self.0, 0) << 16 >> 16;
+        offset..offset + u64::from(le_u32(&self.0, 16))
+    }
+
+    pub(super) fn keys(&self) -> u64 {
+        le_u32(&self.0, 20).into()
+    }
+
+    pub(super) fn matches(&self, payload: &[u8]) -> bool {
+        le_u64(&self.0, 24) == xxh3_64(payload)
+    }
+
+    /// The partition within `bytes`, which are the filter's from offset `base`.
+    #[inline(always)]
+    fn blocked<'a>(&self, bytes: &'a [u8], base: u64) -> blocked::View<'a> {
+        let Range { start, end } = self.range();
+        let (first, count) = (start.wrapping_sub(base) / LINE as u64, (end - start) / LINE as u64);
+        blocked::View { lines: bytes.as_chunks().0, first, count }
+    }
+
+    /// As [`blocked`](Self::blocked).
+    #[inline(always)]
+    fn ribbon<'a>(&self, bytes: &'a [u8], base: u64) -> ribbon::View<'a> {
+        let Range { start, end } = self.range();
+        let (start, end) = (start.wrapping_sub(base) as usize, end.wrapping_sub(base) as usize);
+        let shape = Shape::from_bytes(bytemuck::from_bytes(&self.0[6..16]));
+        ribbon::View { bytes, start, end, shape }
+    }
+}
+
+/// A partition whose bytes are at hand: `bytes` are the filter's from offset `base`.
+#[derive(Clone, Copy)]
+pub(crate) struct Partition<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) bytes: &'a [u8],
+    pub(super) base: u64,
+}
+
+impl Partition<'_> {
+    #[inline]
+    pub(crate) fn contains(self, trailer: &Trailer, backend: Backend, hash: u64) -> bool {
+        if trailer.family == Family::Blocked {
+            self.entry.blocked(self.bytes, self.base).contains(backend, trailer.k, hash)
+        } else {
+            self.entry.ribbon(self.bytes, self.base).contains_on(backend, trailer.family, hash)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(self, trailer: &Trailer, hash: u64) {
+        if trailer.family == Family::Blocked {
+            self.entry.blocked(self.bytes, self.base).prefetch(hash);
+        } else {
+            self.entry.ribbon(self.bytes, self.base).prefetch_on(trailer.family, hash);
+        }
+    }
+}
+
+/// ```text
+/// 0                  8            12            16               24
+/// | partition bytes  | partitions | text length | index checksum |
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Footer {
+    pub payload_len: u64,
+    pub partitions: u32,
+    pub text_len: u32,
+}
+
+impl Footer {
+    /// Reads the footer from bytes that end where the filter does.
+    #[inline]
+    pub(crate) fn read(bytes: &[u8], trailer: &Trailer) -> Result<Self> {
+        if trailer.routing.is_none() {
+            return Err(trailer.wrong_kind("a partitioned filter"));
+        }
+        if trailer.family == Family::Blocked {
+            blocked::check(LINE, trailer.k)?;
+        } else if !trailer.family.is_ribbon() {
+            return Err(Error::Newer("family of partitions"));
+        }
+        let tail = bytes.last_chunk::<TAIL_LEN>().map_or(&[][..], |tail| tail);
+        let (payload_len, partitions) = (le_u64(tail, 0), le_u32(tail, 8));
+        if partitions == 0 || payload_len >> 48 != 0 {
+            return Err(Error::Damaged("its index has no valid footer"));
+        }
+        Ok(Self { payload_len, partitions, text_len: le_u32(tail, 12) })
+    }
+
+    #[inline]
+    pub(super) fn index_len(self, trailer: &Trailer) -> u64 {
+        let text_end = if trailer.routing == Some(Routing::Range) { 4 } else { 0 };
+        let entries = u64::from(self.partitions) * (INDEX_ENTRY_LEN as u64 + text_end);
+        entries + u64::from(self.text_len) + TAIL_LEN as u64
+    }
+
+    /// Checks that the footer is that of a filter of `len` bytes.
+    #[inline]
+    pub(crate) fn check_len(self, trailer: &Trailer, len: u64) -> Result<()> {
+        if self.payload_len + self.index_len(trailer) != len {
+            return Err(Error::Damaged("its length is not what its index says"));
+        }
+        Ok(())
+    }
+
+    /// Fills in the footer of an index that has room for it and the trailer.
+    pub(super) fn write(self, index: &mut [u8], trailer: &Trailer) {
+        let at = index.len() - TAIL_LEN;
+        index[at..][..8].copy_from_slice(&self.payload_len.to_le_bytes());
+        index[at + 8..][..4].copy_from_slice(&self.partitions.to_le_bytes());
+        index[at + 12..][..4].copy_from_slice(&self.text_len.to_le_bytes());
+        let checksum = index_checksum(index, trailer);
+        index[at + 16..][..8].copy_from_slice(&checksum.to_le_bytes());
+    }
+
+    /// The entries, given bytes that start with them.
+    #[inline(always)]
+    pub(super) fn entries(self, index: &[u8]) -> &[Entry] {
+        let entries: &[Entry] = bytemuck::cast_slice(index.as_chunks::<INDEX_ENTRY_LEN>().0);
+        &entries[..entries.len().min(self.partitions as usize)]
+    }
+}
+
+/// The checksum of an index, which covers the trailer's fields too.
+pub(super) fn index_checksum(index: &[u8], trailer: &Trailer) -> u64 {
+    let covered = &index[..index.len().saturating_sub(TRAILER_LEN + 8)];
+    xxh3_64_with_seed(covered, xxh3_64(&trailer.fields()))
+}
+
+pub(super) fn stored_index_checksum(index: &[u8]) -> u64 {
+    le_u64(index, index.len().saturating_sub(TRAILER_LEN + 8))
+}
+
+/// A whole partitioned filter in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Whole<'a> {
+    bytes: &'a [u8],
+    entries: &'a [Entry],
+}
+
+impl<'a> Whole<'a> {
+    #[inline(always)]
+    pub(crate) fn new(bytes: &'a [u8], footer: Footer) -> Self {
+        let index = bytes.get(footer.payload_len as usize..).unwrap_or_default();
+        Self { bytes, entries: footer.entries(index) }
+    }
+
+    #[inline(always)]
+    pub(super) fn partition(self, number: usize) -> Partition<'a> {
+        const MISSING: &Entry = &Entry([0; INDEX_ENTRY_LEN]);
+        Partition { entry: self.entries.get(number).unwrap_or(MISSING), bytes: self.bytes, base: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn partition_of(self, hash: u64) -> Partition<'a> {
+        self.partition(route(hash, self.entries.len() as u32))
+    }
+
+    /// Answers a batch in a filter routed by hash.
+    #[track_caller]
+    pub(crate) fn contains_all(
+        self,
+        trailer: &Trailer,
+        backend: Backend,
+        hashes: &[KeyHash],
+        out: &mut [bool],
+    ) {
+        let bytes = self.bytes;
+        if trailer.family == Family::Blocked {
+            let view_of = move |hash| self.partition_of(hash).entry.blocked(bytes, 0);
+            blocked::probe_batch(backend, trailer.k, view_of, hashes, out);
+        } else {
+            let view_of = move |hash| self.partition_of(hash).entry.ribbon(bytes, 0);
+            with_words!(trailer.family, |W| ribbon::probe_batch::<W>(
+                backend, bytes, view_of, hashes, out
+            ));
+        }
+    }
+
+    /// The mean rate of the partitions. Strangers spread evenly when routed by hash, and are taken
+    /// to spread as the keys do when routed by range.
+    pub(crate) fn expected_fpr(self, trailer: &Trailer) -> f64 {
+        let by_hash = trailer.routing == Some(Routing::Hash);
+        let (mut sum, mut weights, mut worst, mut offset) = (0.0, 0.0, 0.0f64, 0);
+        for entry in self.entries {
+            // Overlapping partitions would make this quadratic.
+            let Range { start, end } = entry.range();
+            if start != core::mem::replace(&mut offset, end) || end > self.bytes.len() as u64 {
+                return 1.0;
+            }
+            let rate = if entry.keys() == 0 {
+                0.0
+            } else if trailer.family == Family::Blocked {
+                blocked::model::rate(entry.keys(), entry.blocked(self.bytes, 0).count, trailer.k)
+            } else {
+                let rivals = if by_hash { trailer.keys } else { entry.keys() };
+                with_collisions(entry.ribbon(self.bytes, 0).rate(), rivals)
+            };
+            let weight = if by_hash { 1.0 } else { entry.keys() as f64 };
+            (sum, weights, worst) = (sum + weight * rate, weights + weight, worst.max(rate));
+        }
+        // Rounding must not lift the mean above every term.
+        (sum / f64::max(weights, 1.0)).min(worst)
+    }
+}

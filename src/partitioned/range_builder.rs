@@ -1,0 +1,235 @@
+//! Builds a filter whose partitions are routed by key range, from a stream of sorted keys.
+
+use alloc::vec::Vec;
+use core::cmp::Ordering;
+use core::fmt;
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::layout::{Entry, Footer, TAIL_LEN};
+use super::order::{Bytewise, KeyOrder};
+use crate::arch::Backend;
+use crate::buffer::{Pages, Sink, reserve};
+use crate::error::{Error, Result};
+use crate::format::{Routing, TRAILER_LEN};
+use crate::hash::KeyHash;
+use crate::hashes::Collected;
+use crate::payload::Workshop;
+use crate::rate::Goal;
+use crate::spec::{INDEX_ENTRY_LEN, Spec};
+
+/// Builds a [`RangeFilter`](crate::RangeFilter) from sorted keys, holding one partition and the
+/// index. The filter is all the bytes that [`add`](Self::add) and [`finish`](Self::finish) return,
+/// in order.
+///
+/// The spec's `partition` setting defaults to 4096 bytes. Under `bits=`, the last partition gets the
+/// others' rate whatever that costs, and so may go some hundred bytes over. So do keys whose bounds
+/// in the index take more than an eighth of a partition.
+///
+/// ```
+/// use cribble::{Filter, RangeBuilder, RangeFilter};
+///
+/// let mut builder = RangeBuilder::new("ribbon:fpr=1%,partition=4096".parse()?)?;
+/// let mut stored = Vec::new();
+/// for key in 0..100_000u64 {
+///     stored.extend(builder.add(&key.to_be_bytes())?);
+/// }
+/// stored.extend(builder.finish()?);
+/// assert!(RangeFilter::open(stored)?.contains(&42u64.to_be_bytes()));
+/// # Ok::<(), cribble::Error>(())
+/// ```
+pub struct RangeBuilder<O = Bytewise> {
+    spec: Spec,
+    order: O,
+    workshop: Workshop,
+    /// The open partition's hashes.
+    collected: Collected,
+    last_key: Vec<u8>,
+    position: u64,
+    /// A failure that left the builder part way through a key.
+    failure: Option<Error>,
+    /// What the closed partitions come to.
+    keys: u64,
+    payload_len: u64,
+    allowance_spent: u64,
+    checksum: Xxh3Default,
+    entries: Vec<Entry>,
+    text_ends: Vec<[u8; 4]>,
+    text: Vec<u8>,
+    /// The bytes being handed out.
+    out: Vec<u8>,
+}
+
+impl RangeBuilder {
+    /// A builder for keys in [`Bytewise`] order.
+    ///
+    /// # Errors
+    ///
+    /// As [`with_order`](Self::with_order).
+    pub fn new(spec: Spec) -> Result<Self> {
+        Self::with_order(spec, Bytewise)
+    }
+}
+
+impl<O: KeyOrder> RangeBuilder<O> {
+    /// A builder for keys in a custom order.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family cannot be partitioned, or the spec has a hash tag.
+    pub fn with_order(spec: Spec, order: O) -> Result<Self> {
+        if spec.hash_tag() != 0 {
+            let why =
+                "a filter partitioned by key range hashes its own keys, and takes no hash tag";
+            return Err(Error::InvalidSpec(why.into()));
+        }
+        let mut builder = Self {
+            spec: spec.partitioned(spec.partition_bytes().unwrap_or(4096))?,
+            order,
+            workshop: Workshop::new(Backend::best(), Pages::Small),
+            collected: Collected::default(),
+            last_key: Vec::new(),
+            position: 0,
+            failure: None,
+            keys: 0,
+            payload_len: 0,
+            allowance_spent: TAIL_LEN as u64,
+            checksum: Xxh3Default::new(),
+            entries: Vec::new(),
+            text_ends: Vec::new(),
+            text: Vec::new(),
+            out: Vec::new(),
+        };
+        push_text(&mut builder.text, &mut builder.text_ends, builder.order.name().as_bytes())?;
+        builder.allowance_spent += 4 + builder.text.len() as u64;
+        Ok(builder)
+    }
+
+    /// Adds the next key, which may repeat the last. Returns the bytes to store next: a partition if
+    /// this key closed one, and otherwise none.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsorted`] refuses the key and changes nothing. After any other error, which means
+    /// that memory or a limit ran out, every later call fails too.
+    pub fn add(&mut self, key: &[u8]) -> Result<&[u8]> {
+        self.add_key(key, None)
+    }
+
+    /// As [`add`](Self::add), and adds the key's first `prefix_len` bytes (or all, if it has fewer)
+    /// for [`RangeFilter::contains_prefix`](crate::RangeFilter::contains_prefix).
+    ///
+    /// # Errors
+    ///
+    /// As [`add`](Self::add).
+    pub fn add_with_prefix(&mut self, key: &[u8], prefix_len: usize) -> Result<&[u8]> {
+        self.add_key(key, Some(prefix_len))
+    }
+
+    fn add_key(&mut self, key: &[u8], prefix_len: Option<usize>) -> Result<&[u8]> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let is_new = match (self.position > 0).then(|| self.order.compare(&self.last_key, key)) {
+            Some(Ordering::Greater) => return Err(Error::Unsorted { position: self.position }),
+            order => order == Some(Ordering::Less),
+        };
+        self.out.clear();
+        self.accept(key, prefix_len, is_new)
+            .inspect_err(|error| self.failure = Some(error.clone()))?;
+        Ok(&self.out)
+    }
+
+    fn accept(&mut self, key: &[u8], prefix_len: Option<usize>, is_new: bool) -> Result<()> {
+        // No bound can part keys that compare equal, so they stay together.
+        if is_new && self.collected.hashes().len() as u64 >= self.spec.keys_a_partition() {
+            let mut bound = self.order.separator(&self.last_key, key);
+            if self.order.compare(&self.last_key, bound).is_ge()
+                || self.order.compare(bound, key).is_gt()
+            {
+                bound = key;
+            }
+            push_text(&mut self.text, &mut self.text_ends, bound)?;
+            self.close_partition(Some(bound.len()))?;
+        }
+        if let Some(len) = prefix_len {
+            self.collected.push_prefix(key, len)?;
+        }
+        self.collected.push(KeyHash::of(key))?;
+        self.last_key.clear();
+        reserve(&mut self.last_key, key.len())?;
+        self.last_key.extend_from_slice(key);
+        self.position += 1;
+        Ok(())
+    }
+
+    /// Builds the open partition into `out`. All but the last are followed by a bound.
+    fn close_partition(&mut self, bound_len: Option<usize>) -> Result<()> {
+        let hashes = self.collected.hashes();
+        self.keys += hashes.len() as u64;
+        let goal = match (self.spec.allowance(self.keys), bound_len) {
+            (Some(allowance), Some(bound_len)) => {
+                let most = self.spec.partition_bytes().unwrap_or(0) as usize / 8;
+                self.allowance_spent += (INDEX_ENTRY_LEN + 4 + bound_len.min(most)) as u64;
+                Goal::Bytes(allowance.saturating_sub(self.allowance_spent))
+            }
+            _ => self.spec.rate_goal(hashes.len() as u64)?,
+        };
+        let (payload, shape) = self.workshop.build(&self.spec, hashes, goal, &mut self.out, 0)?;
+        reserve(&mut self.entries, 1)?;
+        self.entries.push(Entry::new(payload, shape, hashes.len())?.at(self.payload_len));
+        self.checksum.update(payload);
+        self.payload_len += payload.len() as u64;
+        self.allowance_spent += payload.len() as u64;
+        if self.payload_len >> 48 != 0 {
+            return Err(Error::TooLarge("a partitioned filter holds less than 256 TiB"));
+        }
+        self.collected.clear();
+        Ok(())
+    }
+
+    /// Returns the rest of the filter: the last partition, and the index.
+    ///
+    /// # Errors
+    ///
+    /// If memory or a limit ran out, now or earlier.
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        self.out.clear();
+        self.close_partition(None)?;
+        let trailer = self.spec.trailer(self.keys, Some(Routing::Range));
+        let (partitions, text_len) = (self.entries.len() as u32, self.text.len() as u32);
+        let footer = Footer { payload_len: self.payload_len, partitions, text_len };
+        let index = self.out.claim(footer.index_len(&trailer), Pages::Small)?;
+        let mut at = 0;
+        for part in [bytemuck::cast_slice(&self.entries), self.text_ends.as_flattened(), &self.text]
+        {
+            index[at..][..part.len()].copy_from_slice(part);
+            at += part.len();
+        }
+        footer.write(index, &trailer);
+        let (covered, checksum) = index.split_at_mut(index.len() - 8);
+        let fields_at = covered.len() + 8 - TRAILER_LEN;
+        covered[fields_at..].copy_from_slice(&trailer.fields());
+        self.checksum.update(covered);
+        checksum.copy_from_slice(&self.checksum.digest().to_le_bytes());
+        Ok(self.out)
+    }
+}
+
+fn push_text(text: &mut Vec<u8>, ends: &mut Vec<[u8; 4]>, more: &[u8]) -> Result<()> {
+    let end = u32::try_from(text.len() as u64 + more.len() as u64);
+    let (Ok(end), true) = (end, ends.len() < u32::MAX as usize) else {
+        return Err(Error::TooLarge("an index holds less than 4 GiB of bounds"));
+    };
+    reserve(text, more.len())?;
+    reserve(ends, 1)?;
+    text.extend_from_slice(more);
+    ends.push(end.to_le_bytes());
+    Ok(())
+}
+
+impl<O> fmt::Debug for RangeBuilder<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("RangeBuilder");
+        fields.field("spec", &self.spec).field("position", &self.position).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! A ribbon's rate, which is exact, and its size before it is built, which is an estimate.
+//!
+//! A stranger's fingerprint is independent of its equation, so it passes a bucket of `c` columns
+//! with chance `2^-c`. If a share `s` of strangers end in narrow buckets, the rate is
+//! `2^-columns * (1 + s)`.
+
+use super::layout::{KEPT_RANKS, Shape, View};
+use super::sort::ONE_PASS;
+use crate::rate::Goal;
+
+/// The measured behaviour of one width.
+struct Width {
+    /// Keys offered to a layer for every thousand slots. More leaves fewer slots empty, and bumps
+    /// more keys, which slows probes.
+    load: u64,
+    /// Slots for each key, in a large filter.
+    slots_a_key: f64,
+    /// Slots lost in any filter, mostly in its last two blocks.
+    end_slots: f64,
+}
+
+const fn width(words: usize) -> Width {
+    match words {
+        2 => Width { load: 1036, slots_a_key: 1.0052, end_slots: 30.0 },
+        _ => Width { load: 1050, slots_a_key: 1.0002, end_slots: 40.0 },
+    }
+}
+
+/// The buckets of a layer for `keys` keys. Rounding down keeps all layers but the last full.
+pub(super) fn layer_size(words: usize, keys: u64) -> u32 {
+    (keys * 1000 / (16 * words as u64 * width(words).load)).max(1) as u32
+}
+
+/// Room for the keys that a first layer bumps, unless the hashes are hostile.
+pub(super) fn bumped_at_most(keys: u64) -> u64 {
+    keys / 14 + 128
+}
+
+/// For each bucket in turn, the share of strangers that end in it or in one before it.
+fn shares(
+    layers: impl Iterator<Item = u32>,
+    kept_ranks: impl Fn(u64) -> u8,
+) -> impl Iterator<Item = f64> {
+    let sizes = layers.flat_map(|size| (0..size).map(move |bucket| (bucket, size)));
+    let (mut settled, mut share_a_rank) = (0.0, 0.0);
+    sizes.zip(0..).map(move |((bucket, size), number)| {
+        if bucket == 0 {
+            share_a_rank = (1.0 - settled) / (f64::from(KEPT_RANKS[0]) * f64::from(size));
+        }
+        settled += share_a_rank * f64::from(kept_ranks(number));
+        settled
+    })
+}
+
+fn mixed_rate(columns: u8, narrow_share: f64) -> f64 {
+    libm::ldexp(1.0 + narrow_share.min(1.0), -i32::from(columns))
+}
+
+/// The fewest columns whose rate is at most `rate`, when none is narrow.
+fn columns_needed(rate: f64) -> u8 {
+    (1..32).find(|&columns| mixed_rate(columns, 0.0) <= rate).unwrap_or(32)
+}
+
+/// The columns, and the most narrow blocks, that keep the rate within `rate`.
+pub(super) fn columns_for_rate(
+    rate: f64,
+    layers: impl Iterator<Item = u32>,
+    kept_ranks: impl Fn(u64) -> u8,
+) -> (u8, u32) {
+    let columns = columns_needed(rate);
+    let widest = mixed_rate(columns, 0.0);
+    let narrow = shares(layers, kept_ranks).take_while(|share| widest * (1.0 + share) <= rate);
+    (columns, narrow.count() as u32)
+}
+
+impl View<'_> {
+    /// The rate of a ribbon that holds keys. It reads the thresholds of the narrow buckets.
+    pub(crate) fn rate(self) -> f64 {
+        let layers = (0..self.shape.layers).map(|layer| self.layer_size(layer));
+        // A bucket takes two bits at least, which bounds the work whatever the shape says.
+        let narrow =
+            (self.shape.narrow as usize).min(self.end.saturating_sub(self.start).saturating_mul(4));
+        let share = shares(layers, |bucket| self.kept_ranks(bucket)).take(narrow).last();
+        mixed_rate(self.shape.columns, share.unwrap_or(0.0))
+    }
+}
+
+/// The mean columns of a large ribbon with this rate.
+fn mean_columns(rate: f64) -> f64 {
+    let columns = columns_needed(rate);
+    f64::from(columns) - (rate / mixed_rate(columns, 0.0) - 1.0).max(0.0)
+}
+
+fn rate_of_mean(columns: f64) -> f64 {
+    let columns = columns.clamp(0.0, 32.0);
+    let whole = libm::ceil(columns);
+    mixed_rate(whole as u8, whole - columns)
+}
+
+/// The rate that `bits` bits a key buy in a large ribbon. Each block has a two-bit threshold.
+pub(crate) fn rate_at_scale(words: usize, bits: f64) -> f64 {
+    rate_of_mean(bits / width(words).slots_a_key - 2.0 / (16 * words) as f64)
+}
+
+/// The inverse of [`rate_at_scale`].
+pub(crate) fn bits_at_scale(words: usize, rate: f64) -> f64 {
+    (mean_columns(rate) + 2.0 / (16 * words) as f64) * width(words).slots_a_key
+}
+
+/// The payload's length, and its rate.
+pub(crate) fn estimate(words: usize, keys: u64, goal: Goal) -> (u64, f64) {
+    let (width, block) = (width(words), (16 * words) as f64);
+    let slots = (keys as f64 * width.slots_a_key + width.end_slots).max(2.0 * block);
+    // Each layer has some sixteen times fewer keys than the one before.
+    let layers = 1 + (keys / 4).max(1).ilog(16) as u8;
+    let no_columns = Shape { layers, ..Shape::default() };
+    let tail = no_columns.payload_len(words, (slots / block) as u64);
+    match goal {
+        Goal::Rate(rate) => (libm::ceil(slots * mean_columns(rate) / 8.0) as u64 + tail, rate),
+        Goal::Bytes(bytes) => {
+            let columns = 8.0 * bytes.saturating_sub(tail) as f64 / slots;
+            (bytes.clamp(tail, tail + 4 * slots as u64), rate_of_mean(columns))
+        }
+    }
+}
+
+/// The memory that a build needs beyond its hashes and its output.
+pub(crate) fn scratch(words: usize, keys: u64) -> u64 {
+    let rows = keys * (4 * words as u64 + 4);
+    let buckets = 2 * keys / (15 * words as u64);
+    let sorting = keys.min(ONE_PASS as u64) * 5 + keys / 100;
+    rows + 8 * bumped_at_most(keys) + buckets + sorting + 4096
+}

@@ -1,0 +1,323 @@
+//! Which family, and how large.
+
+use alloc::format;
+use core::fmt;
+use core::str::FromStr;
+
+use crate::error::{Error, Result};
+use crate::format::{Family, Routing, Trailer};
+use crate::rate::{Goal, least, less_collisions, out_of_reach};
+use crate::{blocked, classic, ribbon};
+
+/// From this many keys up, `bits=` counts every stored byte.
+const COUNTS_EVERY_BYTE: u64 = 10_000;
+
+const LOWEST_FPR: f64 = 1.0 / 4_294_967_296.0;
+
+/// What the index of a partitioned filter spends on each partition.
+pub(crate) const INDEX_ENTRY_LEN: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Size {
+    Bits(f64),
+    Fpr(f64),
+}
+
+/// Which filter to build. It is checked when it is made, so a bad setting fails at start-up.
+///
+/// The text form is `FAMILY:NAME=VALUE,...`, or `none` for a filter that always says maybe. The
+/// families are `blocked`, `ribbon`, `ribbon-compact` and `classic`.
+///
+/// | Setting | Meaning |
+/// |---|---|
+/// | `fpr=0.01`, `fpr=1%`, `fpr=1/128` | The highest false-positive rate: from 2^-32 to 0.5, and for `blocked` from 2e-8. |
+/// | `bits=10` | Bits a key: from 1 to 64, and for a ribbon to 32. From 10,000 keys up this caps every stored byte. Below that it buys the same rate, and size gives way. |
+/// | `partition=4096` | Split into partitions of about this many bytes: from 256 to 2^30. Not for `classic`. |
+/// | `hash=1` | A tag from 1 to 255 for the caller's own hash function. 0 is XXH3. |
+///
+/// Exactly one of `fpr` and `bits` is needed.
+///
+/// ```
+/// use cribble::{Family, Spec};
+///
+/// let spec: Spec = "ribbon:fpr=1%,partition=4096".parse()?;
+/// assert_eq!(spec, Spec::with_fpr(Family::Ribbon, 0.01)?.partitioned(4096)?);
+/// assert_eq!(spec.to_string(), "ribbon:fpr=0.01,partition=4096");
+/// assert!("blocked:fpr=0".parse::<Spec>().is_err());
+/// # Ok::<(), cribble::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq)]
+pub struct Spec {
+    family: Family,
+    size: Option<Size>,
+    partition: Option<u32>,
+    hash_tag: u8,
+    /// The rest follows from the above, and is worked out once.
+    pub(crate) k: u8,
+    /// The bits a key and the rate of a large filter.
+    pub(crate) bits_at_scale: f64,
+    rate_at_scale: f64,
+}
+
+fn invalid<T>(why: fmt::Arguments) -> Result<T> {
+    Err(Error::InvalidSpec(format!("{why}")))
+}
+
+impl Spec {
+    /// No filter: a few storable bytes that always say maybe.
+    pub const NONE: Self = Self {
+        family: Family::None,
+        size: None,
+        partition: None,
+        hash_tag: 0,
+        k: 0,
+        bits_at_scale: 0.0,
+        rate_at_scale: 1.0,
+    };
+
+    /// A filter of `bits` bits a key.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family cannot have that size.
+    pub fn with_bits(family: Family, bits: f64) -> Result<Self> {
+        let most = most_bits(family)?;
+        if !(1.0..=most).contains(&bits) {
+            return invalid(format_args!("{family} takes from 1 to {most} bits a key, not {bits}"));
+        }
+        let (k, rate_at_scale) = best(family, bits);
+        let size = Some(Size::Bits(bits));
+        Ok(Self { family, size, k, bits_at_scale: bits, rate_at_scale, ..Self::NONE })
+    }
+
+    /// A filter whose false-positive rate is at most `fpr`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family cannot have that rate.
+    pub fn with_fpr(family: Family, fpr: f64) -> Result<Self> {
+        let most = most_bits(family)?;
+        let lowest = if family == Family::Blocked { 2e-8 } else { LOWEST_FPR };
+        if !(lowest..=0.5).contains(&fpr) {
+            return invalid(format_args!(
+                "{family} takes a false-positive rate from {lowest:.3e} to 0.5, not {fpr:?}"
+            ));
+        }
+        let bits_at_scale = if family.is_ribbon() {
+            ribbon::model::bits_at_scale(ribbon::words(family), fpr)
+        } else {
+            const STEPS: f64 = 4096.0;
+            let meets = |steps| best(family, steps as f64 / STEPS).1 <= fpr;
+            least(STEPS as u64, (most * STEPS) as u64, meets) as f64 / STEPS
+        };
+        let (size, k) = (Some(Size::Fpr(fpr)), best(family, bits_at_scale).0);
+        Ok(Self { family, size, k, bits_at_scale, rate_at_scale: fpr, ..Self::NONE })
+    }
+
+    /// The same filter in partitions of about `bytes` bytes each. [`build`](Self::build) routes keys
+    /// to them by hash, and a [`RangeBuilder`](crate::RangeBuilder) by key range.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] unless the family is blocked or a ribbon, and `bytes` is from 256 to
+    /// 2^30.
+    pub fn partitioned(mut self, bytes: u32) -> Result<Self> {
+        let family = self.family;
+        if family != Family::Blocked && !family.is_ribbon() {
+            return invalid(format_args!(
+                "{family} cannot be partitioned; blocked and ribbons can"
+            ));
+        }
+        if !(256..=1 << 30).contains(&bytes) {
+            return invalid(format_args!("a partition takes from 256 to 2^30 bytes, not {bytes}"));
+        }
+        self.partition = Some(bytes);
+        if self.bits().is_some() {
+            // The index is paid for from the same bits.
+            let payload = u64::from(bytes) - INDEX_ENTRY_LEN as u64;
+            self.rate_at_scale = if family.is_ribbon() {
+                let keys = self.keys_a_partition();
+                ribbon::model::estimate(ribbon::words(family), keys, Goal::Bytes(payload)).1
+            } else {
+                let bits = self.bits_at_scale * payload as f64 / f64::from(bytes);
+                blocked::model::rate_at_scale(bits, self.k)
+            };
+        }
+        Ok(self)
+    }
+
+    /// The same filter for the caller's own hashes, marked with a `tag` other than 0. Probes by key
+    /// then answer maybe, since the library cannot hash a key that way.
+    #[must_use]
+    pub const fn with_hash_tag(mut self, tag: u8) -> Self {
+        self.hash_tag = tag;
+        self
+    }
+
+    /// The kind of filter, or of its partitions.
+    pub const fn family(&self) -> Family {
+        self.family
+    }
+
+    /// The bits a key, if the spec is sized by them.
+    pub const fn bits(&self) -> Option<f64> {
+        if let Some(Size::Bits(bits)) = self.size { Some(bits) } else { None }
+    }
+
+    /// The highest rate, if the spec is sized by one.
+    pub const fn fpr(&self) -> Option<f64> {
+        if let Some(Size::Fpr(fpr)) = self.size { Some(fpr) } else { None }
+    }
+
+    /// The size of a partition, if the filter is partitioned.
+    pub const fn partition_bytes(&self) -> Option<u32> {
+        self.partition
+    }
+
+    /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
+    pub const fn hash_tag(&self) -> u8 {
+        self.hash_tag
+    }
+
+    pub(crate) fn trailer(&self, keys: u64, routing: Option<Routing>) -> Trailer {
+        Trailer { keys, k: self.k, family: self.family, routing, hash_tag: self.hash_tag }
+    }
+
+    pub(crate) fn keys_a_partition(&self) -> u64 {
+        self.partition
+            .map_or(u64::MAX, |bytes| (8.0 * f64::from(bytes) / self.bits_at_scale) as u64)
+    }
+
+    /// The bytes that `keys` keys pay for, if the spec is sized by bits.
+    pub(crate) fn allowance(&self, keys: u64) -> Option<u64> {
+        self.bits().map(|bits| (bits * keys as f64 / 8.0) as u64)
+    }
+
+    /// Whether a filter of `keys` keys in all must keep within their allowance.
+    pub(crate) fn is_capped(&self, keys: u64) -> bool {
+        self.bits().is_some() && keys >= COUNTS_EVERY_BYTE
+    }
+
+    /// What a payload must meet in a filter of `keys` keys that has `overhead` other bytes.
+    pub(crate) fn goal(&self, keys: u64, overhead: u64) -> Result<Goal> {
+        match self.allowance(keys) {
+            Some(bytes) if self.is_capped(keys) => Ok(Goal::Bytes(bytes.saturating_sub(overhead))),
+            _ => self.rate_goal(keys),
+        }
+    }
+
+    /// The rate that a layout must reach, where a stranger's hash could equal any of `keys`.
+    pub(crate) fn rate_goal(&self, keys: u64) -> Result<Goal> {
+        // The blocked model counts equal hashes already.
+        let Some(fpr) = self.fpr().filter(|_| self.family != Family::Blocked) else {
+            return Ok(Goal::Rate(self.rate_at_scale));
+        };
+        let (rate, lowest) = (less_collisions(fpr, keys), best(self.family, 64.0).1);
+        if rate < lowest {
+            return out_of_reach(fpr, keys, lowest + fpr - rate);
+        }
+        Ok(Goal::Rate(rate))
+    }
+}
+
+fn most_bits(family: Family) -> Result<f64> {
+    match family {
+        Family::Blocked | Family::Classic => Ok(64.0),
+        Family::Ribbon | Family::RibbonCompact => Ok(32.0),
+        Family::None => invalid(format_args!("{family} takes no size")),
+    }
+}
+
+/// The best `k`, and the rate, of a large filter.
+fn best(family: Family, bits: f64) -> (u8, f64) {
+    match family {
+        Family::Blocked => blocked::model::best(bits),
+        Family::Classic => classic::best(bits),
+        _ => (0, ribbon::model::rate_at_scale(ribbon::words(family), bits)),
+    }
+}
+
+impl FromStr for Family {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let known = Self::ALL.into_iter().find(|family| family.name().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| {
+            let names = "blocked, ribbon, ribbon-compact, classic and none";
+            Error::InvalidSpec(format!("unknown family {name:?}; there are {names}"))
+        })
+    }
+}
+
+impl FromStr for Spec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        const NAMES: [&str; 4] = ["bits", "fpr", "partition", "hash"];
+        let (family, settings) = text.split_once(':').unwrap_or((text, ""));
+        let family = family.trim().parse()?;
+        let mut values = [None; NAMES.len()];
+        for setting in settings.split(',').filter(|setting| !setting.trim().is_empty()) {
+            let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let Some(known) = NAMES.iter().position(|known| *known == name.trim()) else {
+                let names = "bits, fpr, partition and hash";
+                return invalid(format_args!("unknown setting {setting:?}; there are {names}"));
+            };
+            if values[known].replace(value.trim()).is_some() {
+                return invalid(format_args!("{} is set twice", NAMES[known]));
+            }
+        }
+        let [bits, fpr, partition, hash] = values;
+        let mut spec = match (bits, fpr) {
+            (None, None) if family == Family::None => Self::NONE,
+            (Some(bits), None) => Self::with_bits(family, number("bits", bits)?)?,
+            (None, Some(fpr)) => Self::with_fpr(family, fraction(fpr)?)?,
+            _ => return invalid(format_args!("{family} needs exactly one of bits= and fpr=")),
+        };
+        if let Some(bytes) = partition {
+            spec = spec.partitioned(number("partition", bytes)?)?;
+        }
+        Ok(spec.with_hash_tag(hash.map_or(Ok(0), |tag| number("hash", tag))?))
+    }
+}
+
+fn number<T: FromStr<Err: fmt::Display>>(name: &str, text: &str) -> Result<T> {
+    text.trim().parse().or_else(|why| invalid(format_args!("{name}={text:?}: {why}")))
+}
+
+fn fraction(text: &str) -> Result<f64> {
+    if let Some(percent) = text.strip_suffix('%') {
+        let percent: f64 = number("fpr", percent)?;
+        // Dividing by 100 would round twice, and 0.7% would not equal 0.007.
+        Ok(format!("{percent}e-2").parse().unwrap_or(percent))
+    } else if let Some((above, below)) = text.split_once('/') {
+        Ok(number::<f64>("fpr", above)? / number::<f64>("fpr", below)?)
+    } else {
+        number("fpr", text)
+    }
+}
+
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let settings = [
+            self.bits().map(|bits| ("bits", bits)),
+            self.fpr().map(|fpr| ("fpr", fpr)),
+            self.partition.map(|bytes| ("partition", bytes.into())),
+            (self.hash_tag != 0).then_some(("hash", self.hash_tag.into())),
+        ];
+        f.write_str(self.family.name())?;
+        for (i, (name, value)) in settings.into_iter().flatten().enumerate() {
+            write!(f, "{}{name}={value}", if i == 0 { ':' } else { ',' })?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Spec({self})")
+    }
+}
+
+// No field is ever NaN.
+impl Eq for Spec {}
