@@ -1,0 +1,6 @@
+//! Turns the figures of one benchmark run into tables and a chart.
+
+pub mod chart;
+pub mod results;
+pub mod tables;
+mod targets;
