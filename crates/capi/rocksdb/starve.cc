@@ -1,0 +1,49 @@
+#include "starve.h"
+
+#include <atomic>
+#include <cerrno>
+#include <climits>
+#include <cstddef>
+
+namespace {
+
+std::atomic<long> left = LONG_MAX;
+std::atomic<bool> lasting = false;
+
+bool Refuse() {
+  const long before = left--;
+  return before == 0 || (before < 0 && lasting);
+}
+
+}  // namespace
+
+Starve::Starve(long allowed, bool for_good) {
+  lasting = for_good;
+  left = allowed;
+}
+
+Starve::~Starve() { left = LONG_MAX; }
+
+bool Starve::Bit() const { return left < 0; }
+
+extern "C" {
+
+void* __real_malloc(size_t);
+void* __real_calloc(size_t, size_t);
+void* __real_realloc(void*, size_t);
+int __real_posix_memalign(void**, size_t, size_t);
+
+void* __wrap_malloc(size_t size) { return Refuse() ? nullptr : __real_malloc(size); }
+
+void* __wrap_calloc(size_t count, size_t size) {
+  return Refuse() ? nullptr : __real_calloc(count, size);
+}
+
+void* __wrap_realloc(void* old, size_t size) {
+  return Refuse() ? nullptr : __real_realloc(old, size);
+}
+
+int __wrap_posix_memalign(void** out, size_t align, size_t size) {
+  return Refuse() ? ENOMEM : __real_posix_memalign(out, align, size);
+}
+}

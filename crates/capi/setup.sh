@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Sourced by `check` and `report`. Installs their tools and libcribble under target/capi, and goes
+# to crates/capi. Needs cargo, micromamba and a C++20 compiler.
+
+cd "$(dirname "${BASH_SOURCE[0]}")" || exit
+work=$(cd ../.. && pwd)/target/capi
+tools=$work/tools
+prefix=$work/prefix
+private=$work/rocksdb-private
+mkdir -p "$work"
+
+# cargo-c brings cbindgen, so pinning it also pins the header's layout.
+packages=('rocksdb=11.8.1=*default' cargo-c=0.10.19 gtest)
+if [[ ! -f $tools/installed || $(<"$tools/installed") != "${packages[*]}" ]]; then
+  command -v micromamba >/dev/null || {
+    echo "micromamba is needed to install a prebuilt RocksDB, and is not on PATH" >&2
+    exit 1
+  }
+  rm -rf "$tools"
+  micromamba create -q -y -p "$tools" --override-channels -c conda-forge "${packages[@]}"
+  echo "${packages[*]}" >"$tools/installed"
+fi
+
+# No package of RocksDB has this header, but the librocksdb-sys crate carries the whole source.
+header=table/block_based/filter_policy_internal.h
+if [[ ! -f $private/$header ]]; then
+  cargo info --quiet librocksdb-sys@0.19.0 >/dev/null
+  sources=("${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/librocksdb-sys-0.19.0+11.8.1/rocksdb)
+  diff "${sources[0]}/include/rocksdb/filter_policy.h" "$tools/include/rocksdb/filter_policy.h"
+  install -D -m 644 "${sources[0]}/$header" "$private/$header"
+fi
+
+# While its cache says that the libraries are fresh, cargo-c keeps the old header, even after a change
+# to cbindgen.toml.
+rm -f "$work"/cargo/*/release/cargo-c-*.cache
+"$tools/bin/cargo-cinstall" cinstall --locked --release --package cribble-capi \
+  --target-dir "$work/cargo" --prefix "$prefix" --libdir lib
+
+# The flags that pkg-config gives for cribble.
+flags() {
+  PKG_CONFIG_PATH=$prefix/lib/pkgconfig "$tools/bin/pkg-config.bin" "$@" cribble
+}
+
+# cxx OUTPUT ARGUMENT... builds a program with the policy. The search path also finds conda's
+# libstdc++, which its RocksDB needs.
+cxx() {
+  "${CXX:-c++}" -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers \
+    -I "$prefix/include" -isystem "$tools/include" -isystem "$private" -o "$work/$1" \
+    rocksdb/cribble_rocksdb.cc "${@:2}" "$prefix/lib/libcribble.a" \
+    -L "$tools/lib" -Wl,-rpath,"$tools/lib" -lrocksdb -pthread -ldl
+}

@@ -1,0 +1,168 @@
+//! Keys in, bytes out.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use cribble::AnyFilter;
+
+use crate::hash::key_hashes;
+use crate::raw::{bytes, check_array, create, required};
+use crate::spec::Spec;
+use crate::status::{Status, catch, fail, guard, report};
+
+/// Collects keys, at 8 bytes each, and builds filters from them. One thread may use it at a time.
+#[derive(Debug)]
+pub struct Builder {
+    keys: cribble::Builder,
+    /// The filter of `keys`, kept after a short buffer so that the next try is only a copy.
+    built: Option<AnyFilter>,
+    /// How a change failed, if one did. C lets a caller ignore a status, and a filter without the
+    /// keys of that call would deny them.
+    spoilt: Option<Status>,
+}
+
+impl Builder {
+    fn clear(&mut self) {
+        self.keys.clear();
+        self.built = None;
+        self.spoilt = None;
+    }
+}
+
+#[inline(always)]
+fn add(
+    builder: Option<&mut Builder>,
+    body: impl FnOnce(&mut cribble::Builder) -> Result<(), Status>,
+) -> Status {
+    guard(|| {
+        let builder = required(builder, "builder")?;
+        builder.built = None;
+        catch(|| body(&mut builder.keys)).inspect_err(|&status| builder.spoilt = Some(status))
+    })
+}
+
+/// Makes an empty builder. It needs no count of keys.
+///
+/// Ownership: `spec` is copied. The caller frees `*out` with `cribble_builder_free`. It is null
+/// after a failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_builder_new(
+    spec: Option<&Spec>,
+    out: Option<&mut MaybeUninit<Option<Box<Builder>>>>,
+) -> Status {
+    create(out, || {
+        Ok(Builder { keys: required(spec, "spec")?.0.builder(), built: None, spoilt: None })
+    })
+}
+
+/// Frees a builder.
+///
+/// Ownership: takes `builder`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_builder_free(builder: Option<Box<Builder>>) {
+    drop(builder);
+}
+
+/// Adds a key. Keys may come in any order and may repeat. A spec with a `hash=` tag takes only
+/// hashes.
+///
+/// It is enough to check the status of `cribble_builder_finish`, which fails if any key was
+/// refused or there was no memory for it.
+///
+/// Ownership: `key` is not kept.
+///
+/// # Safety
+///
+/// `key` points to `len` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cribble_builder_add(
+    builder: Option<&mut Builder>,
+    key: *const c_void,
+    len: usize,
+) -> Status {
+    // SAFETY: the caller's promise.
+    add(builder, |keys| unsafe { bytes(key, len, "key") }.map(|key| keys.add(key)))
+}
+
+/// As `cribble_builder_add`, for `count` hashes. They come from `cribble_hash` or, if the spec has
+/// a `hash=` tag, from the caller's own well-mixed hash.
+///
+/// Ownership: `hashes` is not kept.
+///
+/// # Safety
+///
+/// `hashes` points to `count` values.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cribble_builder_add_hashes(
+    builder: Option<&mut Builder>,
+    hashes: *const u64,
+    count: usize,
+) -> Status {
+    add(builder, |keys| {
+        // SAFETY: the caller's promise.
+        for &hash in unsafe { key_hashes(hashes, count) }? {
+            keys.add_hash(hash);
+        }
+        Ok(())
+    })
+}
+
+/// Writes the filter to `buffer` and its size to `*len`, and empties the builder for the next one.
+///
+/// If `capacity` is too small, it returns `CRIBBLE_BUFFER_TOO_SMALL` with the size needed in `*len`
+/// and leaves `buffer` alone. The builder then holds the finished filter, so the next call only
+/// copies it. Pass a null buffer and 0 to ask for the size. After any other failure `*len` is 0.
+/// Every failure keeps the keys.
+///
+/// Ownership: `buffer` stays the caller's and is not kept.
+///
+/// # Safety
+///
+/// `buffer` points to room for `capacity` bytes, at any alignment.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cribble_builder_finish(
+    builder: Option<&mut Builder>,
+    buffer: *mut c_void,
+    capacity: usize,
+    len: Option<&mut MaybeUninit<usize>>,
+) -> Status {
+    guard(|| {
+        let len = required(len, "len")?.write(0);
+        let builder = required(builder, "builder")?;
+        check_array(buffer.cast::<u8>(), capacity, "buffer")?;
+        if let Some(status) = builder.spoilt {
+            return Err(fail(
+                status,
+                "an earlier call failed and keys may be missing: clear the builder",
+            ));
+        }
+        let filter = match &mut builder.built {
+            Some(filter) => filter,
+            empty => {
+                // Stays set if the build panics.
+                builder.spoilt = Some(Status::CribbleInternal);
+                let built = builder.keys.build();
+                builder.spoilt = None;
+                empty.insert(built.map_err(report)?)
+            }
+        };
+        let filter = filter.as_bytes();
+        *len = filter.len();
+        if capacity < filter.len() {
+            let why = format_args!("the filter takes {len} bytes and the buffer has {capacity}");
+            return Err(fail(Status::CribbleBufferTooSmall, why));
+        }
+        // SAFETY: a filter is never empty, so `buffer` was checked, and the caller vouches for it.
+        unsafe { buffer.cast::<u8>().copy_from_nonoverlapping(filter.as_ptr(), filter.len()) };
+        builder.clear();
+        Ok(())
+    })
+}
+
+/// Drops the builder's keys and forgets its failures. It keeps its memory for the next filter.
+///
+/// Ownership: `builder` stays the caller's.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_builder_clear(builder: Option<&mut Builder>) -> Status {
+    guard(|| required(builder, "builder").map(Builder::clear))
+}

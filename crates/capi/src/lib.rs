@@ -1,0 +1,19 @@
+//! The C interface to cribble. `include/cribble.h` is generated from this crate and opens with the
+//! rules that all its functions share.
+//!
+//! A pointer to one value is an `Option` of a reference or a `Box` here, which has the same ABI.
+
+#![allow(unsafe_code, reason = "exported symbols and C's arrays need it")]
+
+mod builder;
+mod filter;
+mod hash;
+mod raw;
+mod spec;
+mod status;
+
+pub use builder::*;
+pub use filter::*;
+pub use hash::*;
+pub use spec::*;
+pub use status::{Status, cribble_last_error};

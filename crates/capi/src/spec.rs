@@ -1,0 +1,89 @@
+//! Choosing a filter and sizing it.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+
+use crate::raw::{create, required, store};
+use crate::status::{Status, fail, report};
+
+/// Which family of filter, and how large. It never changes, so threads may share it.
+#[derive(Debug)]
+pub struct Spec(pub(crate) cribble::Spec);
+
+/// Parses a spec such as "blocked:bits=10" or "ribbon:fpr=0.01".
+///
+/// Ownership: `text` is not kept. The caller frees `*out` with `cribble_spec_free`. It is null
+/// after a failure.
+///
+/// # Safety
+///
+/// `text` ends in a zero byte.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cribble_spec_parse(
+    text: *const c_char,
+    out: Option<&mut MaybeUninit<Option<Box<Spec>>>>,
+) -> Status {
+    create(out, || {
+        required((!text.is_null()).then_some(()), "text")?;
+        // SAFETY: not null, and terminated by the caller's promise.
+        let text = unsafe { CStr::from_ptr(text) }.to_str();
+        let text = text.map_err(|_| fail(Status::CribbleInvalidSpec, "the spec is not UTF-8"))?;
+        text.parse().map(Spec).map_err(report)
+    })
+}
+
+/// Frees a spec. Builders made from it live on.
+///
+/// Ownership: takes `spec`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_free(spec: Option<Box<Spec>>) {
+    drop(spec);
+}
+
+/// Stores the spec's `hash=` tag in `*out`. It is 0 for the hash of `cribble_hash`.
+///
+/// Ownership: nothing is kept.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_hash_tag(
+    spec: Option<&Spec>,
+    out: Option<&mut MaybeUninit<u8>>,
+) -> Status {
+    store(out, || Ok(required(spec, "spec")?.0.hash_tag()))
+}
+
+/// Stores in `*out` about how many bytes a filter of `keys` keys takes. A ribbon may come out a
+/// little larger: `cribble_builder_finish` gives the exact size.
+///
+/// Ownership: nothing is kept.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_estimate_bytes(
+    spec: Option<&Spec>,
+    keys: u64,
+    out: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    store(out, || required(spec, "spec")?.0.estimate_bytes(keys).map_err(report))
+}
+
+/// Stores in `*out` about how many keys fit in a filter of `bytes` bytes.
+///
+/// Ownership: nothing is kept.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_estimate_keys(
+    spec: Option<&Spec>,
+    bytes: u64,
+    out: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    store(out, || Ok(required(spec, "spec")?.0.estimate_keys(bytes)))
+}
+
+/// Stores in `*out` the false-positive rate to expect of a filter of `keys` keys.
+///
+/// Ownership: nothing is kept.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_estimate_fpr(
+    spec: Option<&Spec>,
+    keys: u64,
+    out: Option<&mut MaybeUninit<f64>>,
+) -> Status {
+    store(out, || required(spec, "spec")?.0.estimate_fpr(keys).map_err(report))
+}

@@ -1,0 +1,144 @@
+//! How failures and panics become a status and a message.
+
+use std::cell::RefCell;
+use std::ffi::c_char;
+use std::fmt::{Display, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrayvec::ArrayString;
+use cribble::Error;
+
+/// The outcome of a call. Later releases may add negative values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+#[non_exhaustive]
+pub enum Status {
+    /// Success.
+    CribbleOk = 0,
+    /// A null or misaligned pointer, or an impossible length.
+    CribbleInvalidArgument = -1,
+    /// The text is not a spec, or asks for what its family cannot give.
+    CribbleInvalidSpec = -2,
+    /// The buffer cannot hold the filter.
+    CribbleBufferTooSmall = -3,
+    /// The filter would pass a limit of its format.
+    CribbleTooLarge = -4,
+    /// An allocation failed.
+    CribbleOutOfMemory = -5,
+    /// The bytes are not a cribble filter, or one partitioned by key range, which needs Rust.
+    CribbleNotAFilter = -6,
+    /// The bytes are a damaged filter.
+    CribbleDamaged = -7,
+    /// The bytes are a filter from a newer release.
+    CribbleNewer = -8,
+    /// A bug in cribble.
+    CribbleInternal = -9,
+}
+
+const MESSAGE_BYTES: usize = 512;
+
+thread_local! {
+    // A fixed size, so that running out of memory can be reported. With no destructor, it is also
+    // still there for the destructors of the caller's own thread-locals.
+    static MESSAGE: RefCell<ArrayString<MESSAGE_BYTES>> =
+        const { RefCell::new(ArrayString::new_const()) };
+}
+
+/// Says why the calling thread's latest failed call failed, in UTF-8. It is empty before the
+/// first failure, and never null.
+///
+/// Ownership: the library keeps the text. It is valid until the thread's next failure or its exit.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_last_error() -> *const c_char {
+    MESSAGE.with_borrow(|text| if text.is_empty() { c"".as_ptr() } else { text.as_ptr().cast() })
+}
+
+/// Records the message for `cribble_last_error` and hands the status back.
+#[cold]
+pub(crate) fn fail(status: Status, why: impl Display) -> Status {
+    /// Keeps what fits, with room for the terminator.
+    struct Clipped<'a>(&'a mut ArrayString<MESSAGE_BYTES>);
+
+    impl Write for Clipped<'_> {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            for letter in text.chars() {
+                if letter.len_utf8() >= self.0.remaining_capacity() {
+                    return Err(std::fmt::Error);
+                }
+                self.0.push(letter);
+            }
+            Ok(())
+        }
+    }
+
+    MESSAGE.with_borrow_mut(|text| {
+        text.clear();
+        let _clipped = write!(Clipped(text), "{why}");
+        text.push('\0');
+    });
+    status
+}
+
+/// As [`fail`], for the library's errors.
+pub(crate) fn report(error: Error) -> Status {
+    let status = match error {
+        Error::InvalidSpec(_) => Status::CribbleInvalidSpec,
+        Error::TooLarge(_) => Status::CribbleTooLarge,
+        Error::OutOfMemory { .. } => Status::CribbleOutOfMemory,
+        Error::NotAFilter | Error::WrongKind { .. } => Status::CribbleNotAFilter,
+        Error::Damaged(_) => Status::CribbleDamaged,
+        Error::Newer(_) => Status::CribbleNewer,
+        _ => Status::CribbleInternal,
+    };
+    fail(status, error)
+}
+
+/// Runs the body of an exported function, and turns a panic into a failure.
+#[inline(always)]
+pub(crate) fn catch<T>(body: impl FnOnce() -> Result<T, Status>) -> Result<T, Status> {
+    // Only a builder changes, and it refuses to finish after a failed change.
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Err(fail(Status::CribbleInternal, format_args!("a bug in cribble: {text}")))
+    })
+}
+
+/// As [`catch`], for a function that returns only a status.
+#[inline(always)]
+pub(crate) fn guard(body: impl FnOnce() -> Result<(), Status>) -> Status {
+    catch(body).err().unwrap_or(Status::CribbleOk)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::CStr;
+
+    use super::*;
+
+    fn message() -> String {
+        // SAFETY: the text is terminated, and copied before the next failure.
+        unsafe { CStr::from_ptr(cribble_last_error()) }.to_str().unwrap().to_owned()
+    }
+
+    #[test]
+    fn a_panic_becomes_a_status() {
+        assert_eq!(guard(|| panic!("fixed")), Status::CribbleInternal);
+        assert_eq!(message(), "a bug in cribble: fixed");
+        assert_eq!(guard(|| panic!("{}", message().len())), Status::CribbleInternal);
+        assert_eq!(message(), "a bug in cribble: 23");
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_letters() {
+        fail(Status::CribbleInvalidSpec, "é".repeat(MESSAGE_BYTES));
+        assert_eq!(message(), "é".repeat(MESSAGE_BYTES / 2 - 1));
+    }
+
+    #[test]
+    fn each_thread_has_its_own_message() {
+        fail(Status::CribbleDamaged, "here");
+        assert_eq!(std::thread::spawn(message).join().unwrap(), "");
+        assert_eq!(message(), "here");
+    }
+}
