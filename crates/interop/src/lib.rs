@@ -28,6 +28,7 @@ mod engine;
 mod error;
 mod report;
 mod source;
+mod walk;
 
 #[cfg(feature = "cassandra")]
 pub mod cassandra;
@@ -41,3 +42,4 @@ pub mod rocksdb;
 pub use engine::Engine;
 pub use error::Error;
 pub use report::{FilterReport, Report, Status};
+pub use walk::find_tables;
