@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use cribble::{Family, Spec};
+
 /// Whether a table has the filter that it should.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -52,6 +54,13 @@ impl FilterReport {
     /// Its bits a key, if it has keys.
     pub fn bits_per_key(&self) -> Option<f64> {
         (self.keys > 0).then(|| 8.0 * self.bytes as f64 / self.keys as f64)
+    }
+
+    /// The size of a cribble ribbon of as many keys, at the same rate or the nearest that a ribbon
+    /// can have. `None` if the rate is unknown, or the filter rules nothing out.
+    pub fn ribbon_bytes(&self) -> Option<u64> {
+        let fpr = self.fpr.filter(|&fpr| fpr < 1.0)?.clamp(0.5f64.powi(32), 0.5);
+        Spec::with_fpr(Family::Ribbon, fpr).ok()?.estimate_bytes(self.keys).ok()
     }
 }
 

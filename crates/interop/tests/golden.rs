@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use common::{Case, digits, roots, rows};
-use cribble::Filter;
+use cribble::{Family, Filter, KeyHash, Spec};
 use cribble_interop::hbase::HashType;
 use cribble_interop::{Engine, Status, cassandra, hbase, parquet, rocksdb};
 
@@ -135,6 +135,18 @@ fn verdicts() {
         let report = Engine::detect(&path).unwrap().unwrap().report(&path).unwrap();
         assert_eq!(report.status, status, "{name}");
     }
+}
+
+#[test]
+fn the_forecast_ribbon_is_the_one_that_would_be_built() {
+    let path = Case::fixture("rocksdb/partitioned-v6-delta").table;
+    let filter = &Engine::RocksDb.report(path).unwrap().filters[0];
+    let hashes: Vec<_> = (0..filter.keys).map(KeyHash::of_u64).collect();
+    let spec = Spec::with_fpr(Family::Ribbon, filter.fpr.unwrap()).unwrap();
+    let built = spec.build(&hashes).unwrap().size_in_bytes() as u64;
+    let forecast = filter.ribbon_bytes().unwrap();
+    assert!(forecast.abs_diff(built) <= built / 20, "{forecast} for {built}");
+    assert!(forecast < filter.bytes);
 }
 
 /// Compares a table of hashes, by input length, with what `hashes` gives in hex.
