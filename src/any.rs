@@ -7,7 +7,7 @@ use crate::filter::{Filter, HashFilter, probes_by_key};
 use crate::format::{Family, Routing, TRAILER_LEN, Trailer, stored_filter};
 use crate::hash::KeyHash;
 use crate::partitioned::layout::{Footer, Whole};
-use crate::{blocked, classic, ribbon};
+use crate::{blocked, classic, counting, ribbon};
 
 /// Any stored filter that needs only a key's hash, as a view of its bytes: every family, whole or
 /// partitioned by hash. `B` is whatever holds the bytes: `&[u8]`, `Bytes`, `Arc<[u8]>`, a memory
@@ -37,6 +37,7 @@ enum Layout {
     Blocked,
     Ribbon(ribbon::Shape),
     Classic,
+    Counting,
     Partitioned(Footer),
     None,
 }
@@ -54,6 +55,9 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
                 Layout::Ribbon(ribbon::read_shape(all, trailer.family)?)
             }
             (None, Family::Classic) => classic::check(payload_len, k).map(|()| Layout::Classic)?,
+            (None, Family::Counting) => {
+                counting::check(payload_len, k).map(|()| Layout::Counting)?
+            }
             (None, Family::None) if payload_len == 0 => Layout::None,
             (None, Family::None) => return Err(Error::Damaged("it has a payload but no family")),
             (Some(Routing::Hash), _) => {
@@ -89,6 +93,7 @@ impl<B: AsRef<[u8]>> Filter for AnyFilter<B> {
             Layout::Blocked => blocked::model::rate(keys, blocked::View::whole(bytes).count, k),
             Layout::Ribbon(shape) => ribbon::View::whole(bytes, shape).expected_fpr(keys),
             Layout::Classic => classic::rate(keys, payload(bytes).len() as u64, k),
+            Layout::Counting => counting::rate(bytes, k, keys),
             Layout::Partitioned(footer) => Whole::new(bytes, footer).expected_fpr(&self.trailer),
             Layout::None => 1.0,
         }
@@ -110,6 +115,7 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
                 ribbon::View::whole(bytes, shape).contains_on(self.backend, family, hash)
             }
             Layout::Classic => classic::contains(payload(bytes), k, hash),
+            Layout::Counting => counting::contains(bytes, k, hash),
             Layout::Partitioned(footer) => Whole::new(bytes, footer).partition_of(hash).contains(
                 &self.trailer,
                 self.backend,
@@ -130,6 +136,7 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
                 ribbon::View::whole(bytes, shape).contains_all(backend, family, hashes, out);
             }
             Layout::Classic => classic::contains_all(payload(bytes), k, hashes, out),
+            Layout::Counting => counting::contains_all(bytes, k, hashes, out),
             Layout::Partitioned(footer) => {
                 Whole::new(bytes, footer).contains_all(&self.trailer, backend, hashes, out);
             }
@@ -145,6 +152,7 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
             Layout::Blocked => blocked::View::whole(bytes).prefetch(hash),
             Layout::Ribbon(shape) => ribbon::View::whole(bytes, shape).prefetch_on(family, hash),
             Layout::Classic => classic::prefetch_first(payload(bytes), k, hash),
+            Layout::Counting => counting::prefetch_block(bytes, hash),
             Layout::Partitioned(footer) => {
                 Whole::new(bytes, footer).partition_of(hash).prefetch(&self.trailer, hash);
             }

@@ -47,6 +47,16 @@ pub enum Error {
     },
     /// The bytes that the caller fetched are not those that the probe needs.
     NotFetched(&'static str),
+    /// Stored bytes cannot be merged into a filter, or reopened as one, without losing keys.
+    #[non_exhaustive]
+    Mismatch {
+        /// The parameter that differs.
+        what: &'static str,
+        /// What it had to be.
+        expected: u64,
+        /// What it is in the bytes.
+        found: u64,
+    },
 }
 
 impl fmt::Display for Error {
@@ -70,6 +80,9 @@ impl fmt::Display for Error {
                 write!(f, "the filter's keys are in the order {stored:?}, not {given:?}")
             }
             Self::NotFetched(why) => write!(f, "wrong bytes fetched: {why}"),
+            Self::Mismatch { what, expected, found } => {
+                write!(f, "the stored filter's {what} is {found}, and must be {expected}")
+            }
         }
     }
 }

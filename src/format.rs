@@ -43,11 +43,20 @@ pub enum Family {
     RibbonCompact = 3,
     /// The textbook Bloom filter, whose probes touch several cache lines.
     Classic = 4,
+    /// Blocked Bloom with a counter for each bit, as a [`CountingBloom`](crate::CountingBloom)
+    /// stores it. No spec has this family.
+    Counting = 5,
 }
 
 impl Family {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::None, Self::Blocked, Self::Ribbon, Self::RibbonCompact, Self::Classic];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::None,
+        Self::Blocked,
+        Self::Ribbon,
+        Self::RibbonCompact,
+        Self::Classic,
+        Self::Counting,
+    ];
 
     pub(crate) const fn is_ribbon(self) -> bool {
         matches!(self, Self::Ribbon | Self::RibbonCompact)
@@ -61,6 +70,7 @@ impl Family {
             Self::Ribbon => "ribbon",
             Self::RibbonCompact => "ribbon-compact",
             Self::Classic => "classic",
+            Self::Counting => "counting",
         }
     }
 }
@@ -92,6 +102,12 @@ pub(crate) struct Trailer {
 }
 
 impl Trailer {
+    /// Counts more keys, up to the most that the field's seven bytes hold.
+    #[inline]
+    pub(crate) fn add_keys(&mut self, more: u64) {
+        self.keys = self.keys.saturating_add(more).min(u64::MAX >> 8);
+    }
+
     /// Everything that comes before the checksum.
     pub(crate) fn fields(&self) -> [u8; 16] {
         let mut fields = [0; 16];

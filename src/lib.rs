@@ -21,17 +21,21 @@ mod hashes;
 
 mod blocked;
 mod classic;
+mod counting;
 mod ribbon;
 
 mod spec;
 
 mod payload;
 
+mod mutable;
 mod partitioned;
 
 mod any;
 mod builder;
 mod estimate;
+
+pub mod lsm;
 
 pub use any::AnyFilter;
 pub use arch::Backend;
@@ -42,6 +46,9 @@ pub use error::Error;
 pub use filter::{Filter, HashFilter};
 pub use format::{Family, Routing};
 pub use hash::KeyHash;
+#[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
+pub use mutable::AtomicBloom;
+pub use mutable::{CountingBloom, MutableBloom};
 pub use partitioned::{
     Bytewise, Fetched, KeyOrder, Lookup, PartitionIndex, RangeBuilder, RangeFilter,
 };

@@ -225,6 +225,9 @@ fn most_bits(family: Family) -> Result<f64> {
         Family::Blocked | Family::Classic => Ok(64.0),
         Family::Ribbon | Family::RibbonCompact => Ok(32.0),
         Family::None => invalid(format_args!("{family} takes no size")),
+        Family::Counting => invalid(format_args!(
+            "{family} is no spec's family: a CountingBloom takes the blocked spec that it freezes to"
+        )),
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) mod bloom;
 mod pages;
 mod pipeline;
 mod portable;
+pub(crate) mod positions;
 mod simd;
 pub(crate) mod window;
 

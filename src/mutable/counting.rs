@@ -1,0 +1,206 @@
+//! The Bloom filter that takes removals.
+
+use alloc::vec;
+use core::cell::RefCell;
+
+use super::keys::{check_hash_tag, hash_in_chunks, inserts_by_key};
+use super::store::{Store, lines_for};
+use crate::arch::pipeline;
+use crate::blocked::{BlockedBloom, LINE, model};
+use crate::counting::{self, BLOCK};
+use crate::error::Result;
+use crate::filter::{Filter, HashFilter, probes_by_key};
+use crate::format::{Family, Trailer};
+use crate::hash::KeyHash;
+use crate::rate::least;
+use crate::spec::Spec;
+
+/// A blocked Bloom filter with a 4-bit counter for each bit, so that keys can be removed. It takes
+/// four times the memory for the same rate, and a key touches four adjacent cache lines.
+///
+/// It is a multiset: a key inserted twice stays until it is removed twice. A counter that reaches
+/// 15 sticks there, so overflow costs false positives and never a member.
+///
+/// **Remove only keys that are in the set.** Most others are refused, but a false positive looks
+/// like a member. Removing one takes counts from real members, which may then be answered "no".
+///
+/// [`expected_fpr`](Filter::expected_fpr) reads every counter, so that it allows for stuck ones.
+///
+/// ```
+/// use cribble::{AnyFilter, CountingBloom, Filter};
+///
+/// let mut filter = CountingBloom::new(&"blocked:fpr=1%".parse()?, 1000)?;
+/// filter.insert_batch(&[b"apple", b"pear"])?;
+/// assert!(filter.remove(b"apple")?);
+/// assert!(!filter.contains(b"apple"));
+///
+/// let stored = filter.seal().to_vec();
+/// assert!(AnyFilter::open(&stored)?.contains(b"pear"));
+/// assert!(CountingBloom::open(&stored, 0)?.remove(b"pear")?);
+/// # Ok::<(), cribble::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CountingBloom {
+    store: Store,
+}
+
+impl CountingBloom {
+    /// An empty filter with a counter for each bit that
+    /// [`MutableBloom::new`](crate::MutableBloom::new) gives. So the spec describes the frozen
+    /// filter, and `bits=10` takes 40 bits a key here.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn new(spec: &Spec, capacity: u64) -> Result<Self> {
+        let trailer = Trailer { family: Family::Counting, ..spec.trailer(0, None) };
+        Ok(Self { store: Store::zeroed(lines_for(spec, capacity)? * BLOCK as u64, trailer)? })
+    }
+
+    /// Copies what [`seal`](Self::seal) gave, to change it further. `hash_tag` names the hash that
+    /// keys will come by: 0 for XXH3. To probe the bytes in place, use an
+    /// [`AnyFilter`](crate::AnyFilter).
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are not a sound counting filter with that hash tag, or if memory runs out.
+    pub fn open(stored: &[u8], hash_tag: u8) -> Result<Self> {
+        Ok(Self { store: Store::open(stored, Family::Counting, hash_tag)? })
+    }
+
+    inserts_by_key!(mut);
+
+    /// Adds a key by its hash.
+    #[inline]
+    pub fn insert_hash(&mut self, hash: KeyHash) {
+        let Store { bytes, trailer } = &mut self.store;
+        counting::insert(bytes.bytes_mut(), trailer.k, hash.to_raw());
+        trailer.add_keys(1);
+    }
+
+    /// Adds keys by their hashes, with their cache misses overlapped.
+    pub fn insert_hashes(&mut self, hashes: &[KeyHash]) {
+        self.change_each(hashes, Self::insert_hash);
+    }
+
+    /// Removes a key that is in the set. Returns `false`, and changes nothing, if the filter can
+    /// tell that it is not.
+    ///
+    /// # Errors
+    ///
+    /// Only if the filter has a hash tag other than 0. Nothing is then removed.
+    #[inline]
+    pub fn remove(&mut self, key: &[u8]) -> Result<bool> {
+        check_hash_tag(self.hash_tag()).map(|()| self.remove_hash(KeyHash::of(key)))
+    }
+
+    /// Removes keys in order, with their cache misses overlapped, and returns how many were found.
+    ///
+    /// # Errors
+    ///
+    /// As [`remove`](Self::remove).
+    pub fn remove_batch(&mut self, keys: &[&[u8]]) -> Result<usize> {
+        check_hash_tag(self.hash_tag())?;
+        let mut found = 0;
+        hash_in_chunks(keys, |hashes| found += self.remove_hashes(hashes));
+        Ok(found)
+    }
+
+    /// As [`remove`](Self::remove), by hash.
+    #[inline]
+    pub fn remove_hash(&mut self, hash: KeyHash) -> bool {
+        let Store { bytes, trailer } = &mut self.store;
+        let found = counting::remove(bytes.bytes_mut(), trailer.k, hash.to_raw());
+        trailer.keys = trailer.keys.saturating_sub(found.into());
+        found
+    }
+
+    /// As [`remove_batch`](Self::remove_batch), by hash.
+    pub fn remove_hashes(&mut self, hashes: &[KeyHash]) -> usize {
+        let mut found = 0;
+        self.change_each(hashes, |filter, hash| found += usize::from(filter.remove_hash(hash)));
+        found
+    }
+
+    #[inline(always)]
+    fn change_each(&mut self, hashes: &[KeyHash], mut change: impl FnMut(&mut Self, KeyHash)) {
+        // The two stages take turns with the filter. Their answers are units, which take no memory.
+        let (filter, out) = (RefCell::new(self), &mut vec![(); hashes.len()]);
+        let locate = |&hash: &KeyHash| {
+            filter.borrow().prefetch(hash);
+            hash
+        };
+        pipeline(hashes, out, locate, |hash| change(&mut filter.borrow_mut(), hash));
+    }
+
+    /// Brings the trailer and its checksum up to date, and gives the bytes to store, counters and
+    /// all. The filter can go on changing afterwards.
+    pub fn seal(&mut self) -> &[u8] {
+        self.store.seal()
+    }
+
+    /// The blocked Bloom filter that gives the same answers, in a quarter of the size.
+    ///
+    /// A blocked filter's expected rate follows from its key count. So if removed keys have left
+    /// counters stuck, the count is raised as far as the rate needs.
+    ///
+    /// # Errors
+    ///
+    /// If memory runs out.
+    pub fn freeze(&self) -> Result<BlockedBloom> {
+        let blocks = counting::blocks(&self.store.bytes);
+        let lines = blocks.len() as u64;
+        let mut trailer = Trailer { family: Family::Blocked, ..self.store.trailer };
+        if counting::any_stuck(&self.store.bytes) {
+            // The model reaches 1 before 2^16 keys a line.
+            let rate = self.expected_fpr();
+            let explains = |keys| model::rate(keys, lines, trailer.k) >= rate;
+            trailer.keys = least(trailer.keys, lines << 16, explains);
+        }
+        let mut frozen = Store::zeroed(lines * LINE as u64, trailer)?;
+        for (line, block) in frozen.payload_mut().as_chunks_mut().0.iter_mut().zip(blocks) {
+            *line = counting::to_line(block);
+        }
+        Ok(frozen.freeze())
+    }
+
+    /// Inserts less removals.
+    pub fn key_count(&self) -> u64 {
+        self.store.trailer.keys
+    }
+
+    /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
+    #[inline]
+    pub fn hash_tag(&self) -> u8 {
+        self.store.trailer.hash_tag
+    }
+}
+
+impl Filter for CountingBloom {
+    probes_by_key!();
+
+    fn expected_fpr(&self) -> f64 {
+        counting::rate(&self.store.bytes, self.store.trailer.k, self.key_count())
+    }
+
+    fn size_in_bytes(&self) -> usize {
+        self.store.bytes.len()
+    }
+}
+
+impl HashFilter for CountingBloom {
+    #[inline]
+    fn contains_hash(&self, hash: KeyHash) -> bool {
+        counting::contains(&self.store.bytes, self.store.trailer.k, hash.to_raw())
+    }
+
+    #[track_caller]
+    fn contains_hashes(&self, hashes: &[KeyHash], out: &mut [bool]) {
+        counting::contains_all(&self.store.bytes, self.store.trailer.k, hashes, out);
+    }
+
+    #[inline]
+    fn prefetch(&self, hash: KeyHash) {
+        counting::prefetch_block(&self.store.bytes, hash.to_raw());
+    }
+}
