@@ -1,0 +1,30 @@
+//! The options that size a filter.
+
+use anyhow::{Context, Result, ensure};
+use cribble::{Family, Spec};
+
+/// The families that hold keys.
+pub const FAMILIES: [Family; 4] =
+    [Family::Classic, Family::Blocked, Family::Ribbon, Family::RibbonCompact];
+
+#[derive(clap::Args)]
+pub struct Size {
+    /// The highest false-positive rate, such as 1%, 0.01 or 1/128
+    #[arg(long, value_name = "RATE", default_value = "1%")]
+    fpr: String,
+    /// Size by bits a key instead of by rate
+    #[arg(long, conflicts_with = "fpr")]
+    bits: Option<f64>,
+}
+
+impl Size {
+    pub fn spec(&self, family: Family) -> Result<Spec> {
+        if let Some(bits) = self.bits {
+            return Spec::with_bits(family, bits).context("--bits");
+        }
+        // The library reads the rate. To it, a comma would start another setting.
+        let rate = &self.fpr;
+        ensure!(!rate.contains(','), "--fpr: write {rate:?} with no comma, as in 0.5% or 0.005");
+        format!("{family}:fpr={rate}").parse().context("--fpr")
+    }
+}

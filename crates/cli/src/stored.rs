@@ -1,0 +1,79 @@
+//! Opens a file that holds a cribble filter of any kind.
+
+use std::cmp::Ordering;
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use cribble::{AnyFilter, Bytewise, Error, Filter, KeyOrder, RangeFilter};
+use memmap2::Mmap;
+
+use crate::{output, progress};
+
+/// A filter whose checksum has been verified.
+pub enum Stored {
+    /// Whole, or partitioned by hash.
+    Hashed(AnyFilter<Mmap>),
+    /// Partitioned by key range, with the name of its key order.
+    Ranged(RangeFilter<Mmap, NamedOrder>, String),
+}
+
+/// Stands in for the order that a file names, so that any file can be described. It can be probed
+/// only if the order is bytewise.
+pub struct NamedOrder(String);
+
+impl KeyOrder for NamedOrder {
+    fn name(&self) -> &str {
+        &self.0
+    }
+
+    fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        Bytewise.compare(a, b)
+    }
+}
+
+impl Stored {
+    /// For a file of another format, the error downcasts to [`Error::NotAFilter`].
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = output::name(path);
+        let _step = progress::step(format!("verifying {name}"));
+        map(path).and_then(Self::verify).context(name)
+    }
+
+    fn verify(bytes: Mmap) -> Result<Self> {
+        if !matches!(AnyFilter::open_unverified(&bytes[..]), Err(Error::WrongKind { .. })) {
+            return Ok(Self::Hashed(AnyFilter::open(bytes)?));
+        }
+        let order = match RangeFilter::open_unverified(&bytes[..]) {
+            Err(Error::WrongOrder { stored, .. }) => stored,
+            _ => Bytewise.name().to_owned(),
+        };
+        Ok(Self::Ranged(RangeFilter::open_with_order(bytes, NamedOrder(order.clone()))?, order))
+    }
+
+    /// The filter, unless only the program that built it can look keys up.
+    pub fn for_keys(&self) -> Result<&dyn Filter> {
+        match self {
+            Self::Hashed(filter) if filter.hash_tag() != 0 => bail!(
+                "built with another program's hash function (hash tag {}), so keys cannot be \
+                 looked up here",
+                filter.hash_tag()
+            ),
+            Self::Ranged(_, order) if order != Bytewise.name() => bail!(
+                "built in another program's key order ({order:?}), so keys cannot be looked up here"
+            ),
+            Self::Hashed(filter) => Ok(filter),
+            Self::Ranged(filter, _) => Ok(filter),
+        }
+    }
+}
+
+#[expect(unsafe_code, reason = "a map is aligned, and holds a large filter without a copy")]
+fn map(path: &Path) -> Result<Mmap> {
+    // Asked first, since opening a named pipe would wait for a writer.
+    ensure!(fs::metadata(path)?.is_file(), "not a regular file");
+    let file = File::open(path)?;
+    // SAFETY: the file must not be changed in place while it is mapped. `build` never does that: it
+    // renames a new file over the old. The manual asks the same of other programs.
+    Ok(unsafe { Mmap::map(&file) }?)
+}

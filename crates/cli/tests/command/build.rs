@@ -1,0 +1,91 @@
+use crate::common::{Folder, lines};
+
+#[test]
+fn every_kind_finds_its_keys_and_passes_about_one_percent_of_others() {
+    let folder = Folder::new();
+    let keys = lines("key", 20_000);
+    folder.write("keys", &keys);
+    // Spread among the keys, so that they reach every range partition.
+    folder.write("others", lines("key", 40_000).replace('\n', "?\n"));
+    for family in ["classic", "blocked", "ribbon", "ribbon-compact"] {
+        for partition in ["", "--partition hash", "--partition range"] {
+            let build = format!("build keys -o filter --family {family} {partition}");
+            if family == "classic" && !partition.is_empty() {
+                folder.fails(&build, "classic cannot be partitioned");
+                continue;
+            }
+            folder.text(&build);
+            assert!(folder.text("query filter keys") == keys, "{build}");
+            let passed = folder.text("query filter others").lines().count();
+            assert!((300..480).contains(&passed), "{build}: {passed}");
+            let json = folder.json("inspect filter --json");
+            assert_eq!(json["family"], family);
+            assert_eq!(json["keys"], 20_000);
+            assert_eq!(json["partition"].as_str(), partition.split(' ').nth(1));
+        }
+    }
+}
+
+#[test]
+fn sizes_are_read_as_people_write_them() {
+    let folder = Folder::new();
+    folder.write("keys", lines("key", 10_000));
+    let built = |size: &str| {
+        folder.text(&format!("build keys -o filter {size}"));
+        folder.read("filter")
+    };
+    for size in ["--family ribbon --fpr 1%", "--fpr 0.01", "--fpr 1/100"] {
+        assert!(built(size) == built(""), "{size}");
+    }
+    assert!(built("--fpr 1/128").len() > built("").len());
+    assert!((12_000..=12_500).contains(&built("--bits 10").len()));
+    for rate in ["0", "1", "NaN", "often", "0,01", "1%,hash=1"] {
+        folder.fails(&format!("build keys -o filter --fpr {rate}"), "--fpr");
+    }
+    folder.fails("build keys -o filter --bits 33", "from 1 to 32");
+    folder.fails("build keys -o filter --bits 8 --fpr 1%", "cannot be used with");
+}
+
+#[test]
+fn a_failed_build_changes_nothing() {
+    let folder = Folder::with_filter("00\nno\n");
+    let before = (folder.read("keys"), folder.read("filter"));
+    folder.fails("build keys -o filter --hex", "keys, line 2: not a key in hex");
+    folder.fails("build missing -o filter", "missing: ");
+    folder.fails("build keys -o ./keys", "overwrite its own keys");
+    folder.fails("build keys -o missing/filter", "missing/filter: cannot write");
+    folder.fails("build keys -o .", "not a regular file");
+    assert_eq!((folder.read("keys"), folder.read("filter")), before);
+    assert_eq!(folder.path("").read_dir().unwrap().count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn permissions_and_links_are_kept() {
+    use std::fs;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = Folder::with_filter("a\n");
+    let mode = |name| fs::metadata(folder.path(name)).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode("filter"), mode("keys"));
+    fs::set_permissions(folder.path("filter"), fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("filter", folder.path("link")).unwrap();
+    folder.text("build keys -o link --family blocked");
+    assert!(folder.path("link").is_symlink());
+    assert_eq!(mode("filter"), 0o640);
+    assert_eq!(folder.json("inspect filter --json")["family"], "blocked");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn running_out_of_memory_is_an_error() {
+    use crate::common::{CRIBBLE, assert_error};
+
+    let folder = Folder::new();
+    let script = r#"yes "$1" | (ulimit -v 100000; exec "$0" build - -o filter --partition range)"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, CRIBBLE, &"k".repeat(1000)]).current_dir(folder.path(""));
+    let output = shell.env("RAYON_NUM_THREADS", "1").output().unwrap();
+    assert_error(&output, "standard input: out of memory");
+    assert!(!folder.path("filter").exists());
+}

@@ -1,0 +1,71 @@
+use crate::common::Folder;
+
+#[test]
+fn how_a_file_was_saved_changes_nothing() {
+    let folder = Folder::new();
+    let clean = "a\npêche\n梨 🍐\n";
+    let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let variants = [
+        clean.trim_end().into(),
+        marked.clone().into_bytes(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        "\na\n\r\n\npêche\n梨 🍐\n\n".into(),
+    ];
+    folder.write("clean", clean);
+    folder.write("repeats", "梨 🍐\na\npêche\na\n梨 🍐\n");
+    for partition in ["", "--partition range"] {
+        let built = |keys: &str| {
+            folder.text(&format!("build {keys} -o filter {partition}"));
+            folder.read("filter")
+        };
+        let expected = built("clean");
+        assert_eq!(built("repeats"), expected);
+        for variant in &variants {
+            folder.write("variant", variant);
+            assert_eq!(built("variant"), expected, "{variant:?}");
+            assert_eq!(folder.text("query filter variant"), clean);
+        }
+    }
+}
+
+#[test]
+fn bytes_pass_untouched_and_hex_names_the_same_keys() {
+    let folder = Folder::with_filter(b"\xef\xbb\xbfcaf\xe9\n \0\xff\n");
+    assert_eq!(folder.run("query filter keys").stdout, b"caf\xe9\n \0\xff\n");
+    folder.write("hex", "636166E9\r\n \n0x2000ff \n636166\n");
+    assert_eq!(folder.text("query filter hex --hex"), "636166E9\n0x2000ff \n");
+    folder.write("hex", "636166e9\n\nabc\n");
+    folder.fails("query filter hex --hex", "hex, line 3: not a key in hex");
+    assert_eq!(folder.run("query filter hex --hex").stdout, b"636166e9\n");
+}
+
+#[test]
+fn lines_that_end_in_cr_alone_are_refused() {
+    let folder = Folder::with_filter("a\rb\n");
+    assert_eq!(folder.text("query filter keys"), "a\rb\n");
+    folder.write("keys", "a\rb\r");
+    folder.fails("build keys -o filter", "keys, line 1: lines seem to end in CR alone");
+}
+
+#[test]
+fn a_line_may_have_one_mebibyte_and_no_more() {
+    let longest = "k".repeat(1 << 20);
+    let folder = Folder::with_filter(format!("a\n{longest}\r\nb"));
+    assert!(folder.text("query filter keys") == format!("a\n{longest}\nb\n"));
+    for excess in ["k", "k\n", "\rk\n", &longest] {
+        folder.write("long", format!("a\n{longest}{excess}"));
+        folder.fails("build long -o filter", "long, line 2: longer than the limit of 1048576");
+    }
+}
+
+#[test]
+fn no_keys_make_a_filter_that_says_no() {
+    let folder = Folder::new();
+    folder.write("keys", "a\nb\n");
+    for partition in ["", "--partition hash", "--partition range"] {
+        folder.text(&format!("build - -o filter {partition}"));
+        assert_eq!(folder.text("query filter keys --absent"), "a\nb\n");
+        assert!(folder.json("inspect filter --json")["bits_per_key"].is_null());
+    }
+}
