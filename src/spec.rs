@@ -225,10 +225,12 @@ fn most_bits(family: Family) -> Result<f64> {
         Family::Blocked | Family::Classic => Ok(64.0),
         Family::Ribbon | Family::RibbonCompact => Ok(32.0),
         Family::None => invalid(format_args!("{family} takes no size")),
-        Family::Counting => invalid(format_args!(
-            "{family} is no spec's family: a CountingBloom takes the blocked spec that it freezes to"
-        )),
+        Family::Counting => not_a_spec(family),
     }
+}
+
+fn not_a_spec<T>(family: Family) -> Result<T> {
+    invalid(format_args!("{family} has no spec of its own: give a CountingBloom a blocked one"))
 }
 
 /// The best `k`, and the rate, of a large filter.
@@ -275,6 +277,7 @@ impl FromStr for Spec {
             (None, None) if family == Family::None => Self::NONE,
             (Some(bits), None) => Self::with_bits(family, number("bits", bits)?)?,
             (None, Some(fpr)) => Self::with_fpr(family, fraction(fpr)?)?,
+            _ if family == Family::Counting => return not_a_spec(family),
             _ => return invalid(format_args!("{family} needs exactly one of bits= and fpr=")),
         };
         if let Some(bytes) = partition {
