@@ -48,11 +48,11 @@ void Measure(Row& row, const Database& source, const Keys& present, const Keys& 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const size_t count = argc > 1 ? std::stoul(argv[1]) : 2'000'000;
+  const size_t count = argc > 1 ? std::stoul(argv[1]) : 1'000'000;
   if (count < 1000) throw std::runtime_error("it takes at least 1000 keys");
   const Keys keys = Scattered(0, count);
   const Keys present = Scattered(0, count / 100);
-  const Keys absent = Scattered(count, count / 5);
+  const Keys absent = Scattered(count, count / 4);
 
   Database source;
   source.Open(nullptr);
