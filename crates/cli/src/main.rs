@@ -11,6 +11,7 @@ mod stored;
 mod build;
 mod compare;
 mod inspect;
+mod plan;
 mod query;
 
 use std::io;
@@ -31,6 +32,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Measure every family on these keys and this CPU
     Compare(compare::Args),
+    /// Size filters from keys, memory or rate, or spread one budget over levels
+    Plan(plan::Args),
     /// Print a completion script for a shell
     Completions {
         /// The shell that will read the script
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
         Command::Query(args) => query::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Compare(args) => compare::run(&args),
+        Command::Plan(args) => plan::run(&args),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {

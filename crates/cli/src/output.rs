@@ -25,11 +25,12 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 }
 
 /// Prints rows with their columns lined up.
-pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+pub fn table(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) -> Result<()> {
     print(|out| {
         let mut table = TabWriter::new(out);
         for row in rows {
-            writeln!(table, "{}", row.map(|cell| printable(&cell)).join("\t"))?;
+            let cells: Vec<_> = row.into_iter().map(|cell| printable(&cell)).collect();
+            writeln!(table, "{}", cells.join("\t"))?;
         }
         table.flush()
     })

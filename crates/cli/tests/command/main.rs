@@ -6,6 +6,7 @@ mod build;
 mod compare;
 mod inspect;
 mod keys;
+mod plan;
 mod query;
 
 #[test]

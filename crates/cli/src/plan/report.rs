@@ -1,0 +1,53 @@
+//! What the two kinds of plan both print.
+
+use anyhow::Result;
+use cribble::lsm::Sizing;
+use indicatif::{DecimalBytes, HumanCount};
+use serde::Serialize;
+
+use crate::output;
+
+/// The field names are those of the JSON, and permanent.
+#[derive(Serialize)]
+pub struct Filter {
+    family: &'static str,
+    spec: String,
+    keys: u64,
+    pub bits_per_key: f64,
+    bytes: u64,
+    fpr: f64,
+}
+
+impl From<&Sizing> for Filter {
+    fn from(sizing: &Sizing) -> Self {
+        Self {
+            family: sizing.spec.family().name(),
+            spec: sizing.spec.to_string(),
+            keys: sizing.keys,
+            // As fine as the planner's own steps.
+            bits_per_key: (1000.0 * sizing.bits_per_key()).round() / 1000.0,
+            bytes: sizing.bytes,
+            fpr: sizing.fpr,
+        }
+    }
+}
+
+impl Filter {
+    pub fn cells(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("spec", self.spec.clone()),
+            ("keys", HumanCount(self.keys).to_string()),
+            ("bits a key", format!("{:.2}", self.bits_per_key)),
+            ("memory", DecimalBytes(self.bytes).to_string()),
+            ("rate", output::percent(self.fpr)),
+        ]
+    }
+}
+
+/// Prints rows of cells, each of which comes with its heading.
+pub fn table(rows: impl IntoIterator<Item = Vec<(&'static str, String)>>) -> Result<()> {
+    let mut rows = rows.into_iter().peekable();
+    let head = rows.peek().map(|row| row.iter().map(|&(heading, _)| heading.into()).collect());
+    let cells = rows.map(|row| row.into_iter().map(|(_, cell)| cell).collect::<Vec<String>>());
+    output::table(head.into_iter().chain(cells))
+}

@@ -1,0 +1,171 @@
+//! `cribble plan`.
+
+use cribble::Spec;
+use serde_json::Value;
+
+use crate::common::Folder;
+
+const TREE: &str = "--levels 1M,10M,100M,1B --memory 1GB";
+
+#[track_caller]
+fn plan(args: &str) -> Value {
+    Folder::new().json(&format!("plan {args} --json"))
+}
+
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+#[track_caller]
+fn assert_close(value: &Value, expected: f64) {
+    assert!((number(value) / expected - 1.0).abs() < 0.002, "{value} is not {expected}");
+}
+
+#[test]
+fn keys_and_memory_give_the_rate() {
+    let plan = plan("--keys 500M --memory 1GB --files 10");
+    let options = plan["options"].as_array().unwrap();
+    assert_eq!(options.len(), 4);
+    for option in options {
+        assert_eq!(option["bits_per_key"], 16.0);
+        assert!(number(&option["bytes"]) <= 1e9);
+    }
+    assert_eq!(options[0]["family"], "classic");
+    assert_close(&options[0]["fpr"], 0.000459);
+    assert_close(&options[0]["read_fpr"], 0.004578);
+}
+
+#[test]
+fn a_rate_gives_memory_or_keys() {
+    assert_close(&plan("--keys 1B --fpr 1% --family classic")["options"][0]["bytes"], 1.199e9);
+    assert_close(&plan("--memory 1.199GB --fpr 1% --family classic")["options"][0]["keys"], 1e9);
+}
+
+#[test]
+fn a_load_turns_the_rate_into_reads_and_time() {
+    let load = "--keys 1M --fpr 1% --family ribbon --reads-per-second 50k --read-latency 0.1ms";
+    let ten = &plan(&format!("{load} --files 10"))["options"][0];
+    assert_close(&ten["read_fpr"], 0.0956);
+    assert_close(&ten["wasted_reads_per_second"], 5000.0);
+    assert_close(&ten["wasted_seconds_per_read"], 1e-5);
+    assert_close(&ten["wasted_seconds_per_second"], 0.5);
+    assert_eq!(ten["p99_touched"], true);
+    assert_eq!(plan(load)["options"][0]["p99_touched"], false);
+}
+
+#[test]
+fn numbers_are_read_as_people_type_them() {
+    let output = |args: [&str; 4]| {
+        let output = Folder::new().command("plan --json").args(args).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()
+    };
+    let expected = plan("--keys 500000000 --memory 1000000000");
+    for (keys, memory) in [("500M", "1GB"), ("5e8", "1 gb"), ("500_000_000", "1e9"), ("0.5b", "1G")]
+    {
+        assert_eq!(output(["--keys", keys, "--memory", memory]), expected);
+    }
+    assert_eq!(plan("--keys 1B --memory 1GiB"), plan("--keys 1e9 --memory 1073741824B"));
+    assert_eq!(plan("--keys 1M --fpr 0.7%"), plan("--keys 1M --fpr 0.007"));
+}
+
+#[test]
+fn engines_get_settings_by_their_own_rules() {
+    // The value, the bits a key and the rate, for RocksDB, Cassandra and HBase.
+    let cases = [
+        ("--fpr 1%", [[9.9, 9.9, 0.00994], [0.01, 10.0, 0.00943], [0.01, 9.593, 0.01]]),
+        ("--fpr 10%", [[4.9, 4.9, 0.0968], [0.1, 5.0, 0.092], [0.1, 4.808, 0.1]]),
+        (
+            "--memory 2MB",
+            [[16.0, 16.0, 7.97e-4], [4.59e-4, 16.0, 4.59e-4], [4.59e-4, 16.0, 4.59e-4]],
+        ),
+    ];
+    for (args, expected) in cases {
+        let engines = &plan(&format!("--keys 1M {args}"))["engines"];
+        for (i, [value, bits, fpr]) in expected.into_iter().enumerate() {
+            assert_eq!(engines[i]["value"], value, "{engines}");
+            assert_close(&engines[i]["bits_per_key"], bits);
+            assert_close(&engines[i]["fpr"], fpr);
+            assert_eq!(engines[i]["meets_target"], true);
+        }
+    }
+    let cassandra = |fpr| plan(&format!("--keys 1M --fpr {fpr}"))["engines"][1].clone();
+    assert_eq!(cassandra("1e-6")["value"], 6.72e-5);
+    assert_eq!(cassandra("1e-6")["meets_target"], false);
+    // From 0.393 up its filter is far worse than asked.
+    assert_eq!(cassandra("0.5")["value"], 0.392);
+}
+
+#[test]
+fn a_budget_is_spread_over_levels() {
+    let plan = plan(TREE);
+    let levels = plan["levels"].as_array().unwrap();
+    assert!(number(&plan["wasted_reads"]) <= 0.4 * number(&plan["uniform_wasted_reads"]));
+    assert_close(&plan["wasted_reads"], levels.iter().map(|level| number(&level["fpr"])).sum());
+    assert!(levels.iter().map(|level| number(&level["bytes"])).sum::<f64>() <= 1e9);
+    for (level, keys) in levels.iter().zip([1_000_000, 10_000_000, 100_000_000, 1_000_000_000]) {
+        let spec: Spec = level["spec"].as_str().unwrap().parse().unwrap();
+        assert_eq!(level["keys"], keys);
+        assert_eq!(level["bytes"], spec.estimate_bytes(keys).unwrap());
+    }
+}
+
+#[test]
+fn the_options_of_a_tree_take_effect() {
+    let options = "--hit-rate 100% --bloom-levels 1 --headroom 20% --file-keys 1M --builds 2";
+    let tuned = plan(&format!("{TREE} {options} --weights 4,0,1,1"));
+    let families = [0, 1, 2, 3].map(|i| tuned["levels"][i]["family"].as_str().unwrap());
+    assert_eq!(families, ["blocked", "none", "ribbon", "none"]);
+    assert_eq!(tuned["headroom_bytes"], 200_000_000);
+    assert!((32e6..100e6).contains(&number(&tuned["scratch_bytes"])));
+}
+
+#[test]
+fn tables_name_the_specs_and_settings() {
+    let folder = Folder::new();
+    let text = folder.text("plan --keys 500M --memory 1GB");
+    for part in ["classic:bits=16", "0.0459%", "bloom_filter_fp_chance = 0.000459"] {
+        assert!(text.contains(part), "{text}");
+    }
+    let text = folder.text(&format!("plan {TREE} --headroom 0.1"));
+    for part in ["ribbon:bits=", "uniform", "100.00 MB for compactions"] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
+fn a_family_that_cannot_reach_the_rate_is_left_out() {
+    let output = Folder::new().run("plan --keys 1M --fpr 1e-9");
+    assert!(output.status.success());
+    assert!(!String::from_utf8_lossy(&output.stdout).contains("blocked"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("blocked takes"));
+}
+
+#[test]
+fn bad_requests_say_why() {
+    let folder = Folder::new();
+    for (args, message) in [
+        ("", "exactly two"),
+        ("--keys 1M --memory 1GB --fpr 1%", "exactly two"),
+        ("--keys 1T --fpr 1e-9", "keys / 2^64 = 5.421e-8"),
+        ("--keys 1M --fpr 1e-30", "from 2.328e-10 to 0.5"),
+        ("--keys 1B --memory 1MB", "needs at least 125000000"),
+        ("--keys 0 --memory 1GB", "at least 1"),
+        ("--keys 5GB --memory 1GB", "write a count"),
+        ("--keys 1e30 --memory 1GB", "too large"),
+        ("--keys 1M --memory lots", "write a size"),
+        ("--keys 1M --fpr 0,5%", "no comma"),
+        ("--keys 1M --fpr 1% --read-latency 5", "unit"),
+        ("--keys 1M --fpr 1% --hit-rate 0.5", "cannot be used"),
+        ("--levels 1M", "--memory"),
+        ("--levels 1,000,000 --memory 1GB", "not commas"),
+        ("--levels 1M --memory 1GB --files 3", "cannot be used"),
+        ("--levels 1M,2M --memory 1GB --weights 1", "1 values for 2 levels"),
+        ("--levels 1M --memory 1GB --weights inf", "a weight is"),
+        ("--levels 1M --memory 1GB --hit-rate 90", "0% to 100%"),
+        ("--levels 1M --memory 1GB --bloom-levels 2", "only 1"),
+        ("--levels 1B --memory 1GB --builds 1", "builds take"),
+    ] {
+        folder.fails(&format!("plan {args}"), message);
+    }
+}
