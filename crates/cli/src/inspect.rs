@@ -1,23 +1,33 @@
-//! `cribble inspect`: verifies a filter file and describes it.
+//! `cribble inspect`: verifies a filter file and describes it, or audits many tables.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cribble::Filter;
+use cribble::{Error, Filter};
+use cribble_interop::Engine;
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use crate::audit::{Audit, Row};
 use crate::output;
 use crate::stored::Stored;
 
 #[derive(clap::Args)]
+#[command(after_help = "Exits with 1 if --check fails, and 2 if a table cannot be read.")]
 pub struct Args {
-    /// The filter file
-    file: PathBuf,
+    /// Filter files; tables of RocksDB, Cassandra, HBase or Parquet; or directories of such tables
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Fail if a table lacks a filter
+    #[arg(long)]
+    check: bool,
+    /// Look only at this column of Parquet files
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
 }
 
 /// The field names are those of the JSON, and permanent.
@@ -38,9 +48,31 @@ struct Description {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let description = Description::of(&args.file, &Stored::open(&args.file)?);
-    if args.json { output::json(&description) } else { description.print() }?;
-    Ok(ExitCode::SUCCESS)
+    let alone = args.paths.len() == 1;
+    let mut audit = Audit::default();
+    for path in &args.paths {
+        match Stored::open(path) {
+            Ok(stored) => {
+                let own = Description::of(path, &stored);
+                let row = Row::own(own.family, own.bytes, own.keys, own.fpr);
+                if alone {
+                    if args.json { output::json(&own) } else { own.print() }?;
+                    return Ok(ExitCode::from(u8::from(args.check && row.is_useless())));
+                }
+                audit.add_own(path, row);
+            }
+            Err(_) if path.is_dir() || matches!(Engine::detect(path), Ok(Some(_))) => {
+                audit.add_tables(path, args.column.as_deref());
+            }
+            Err(error) if alone => return Err(error),
+            // A shell's `*` names the other files of a directory too.
+            Err(error) if matches!(error.downcast_ref(), Some(Error::NotAFilter)) => {
+                output::note(format_args!("cribble: {}: not a table", output::name(path)));
+            }
+            Err(error) => audit.add_unreadable(path, error.root_cause().to_string()),
+        }
+    }
+    audit.finish(args.json, args.check)
 }
 
 impl Description {

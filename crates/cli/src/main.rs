@@ -7,6 +7,10 @@ mod progress;
 mod size;
 mod stored;
 
+// Other engines' tables.
+mod audit;
+mod foreign;
+
 // One module for each subcommand.
 mod build;
 mod compare;
@@ -28,7 +32,7 @@ enum Command {
     Build(build::Args),
     /// Print the keys that may be in a filter, as grep would
     Query(query::Args),
-    /// Verify a filter and describe it
+    /// Verify and describe a filter, or those of an engine's data directory
     Inspect(inspect::Args),
     /// Measure every family on these keys and this CPU
     Compare(compare::Args),

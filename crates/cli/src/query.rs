@@ -4,8 +4,10 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use cribble_interop::Engine;
 
+use crate::foreign::Foreign;
 use crate::keys::{Batch, Keys, filled};
 use crate::output;
 use crate::stored::Stored;
@@ -13,7 +15,7 @@ use crate::stored::Stored;
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if a key was selected, 1 if none was, and 2 on an error.")]
 pub struct Args {
-    /// The filter file
+    /// A filter file, or a table of RocksDB, Cassandra, HBase or Parquet
     file: PathBuf,
     /// A file with one key a line, or - for standard input
     #[arg(default_value = "-")]
@@ -27,12 +29,24 @@ pub struct Args {
     /// The keys are written in hex
     #[arg(long)]
     hex: bool,
+    /// The column of a Parquet file. Keys are its values; with --hex, their hashed bytes
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let stored = Stored::open(&args.file)?;
+    let stored = match Stored::open(&args.file) {
+        Ok(stored) => stored,
+        Err(error) => {
+            let Ok(Some(engine)) = Engine::detect(&args.file) else { return Err(error) };
+            let table = Foreign::open(&args.file, engine, args.column.as_deref(), args.hex)?;
+            let hex = args.hex && !table.decodes_lines();
+            return stream(args, hex, |batch, answers| table.probe(batch, answers));
+        }
+    };
+    ensure!(args.column.is_none(), "--column is for Parquet files");
     let filter = stored.for_keys().with_context(|| output::name(&args.file))?;
-    stream(args, |batch, answers| {
+    stream(args, args.hex, |batch, answers| {
         filter.contains_batch(&batch.keys, answers);
         Ok(())
     })
@@ -41,9 +55,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 /// Selects keys by what `probe` answers for each batch.
 fn stream(
     args: &Args,
+    hex: bool,
     mut probe: impl FnMut(&Batch, &mut [bool]) -> Result<()>,
 ) -> Result<ExitCode> {
-    let mut keys = Keys::open(&args.keys, args.hex)?;
+    let mut keys = Keys::open(&args.keys, hex)?;
     if !args.count && io::stdout().is_terminal() {
         keys.hide_progress();
     }

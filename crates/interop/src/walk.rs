@@ -28,6 +28,8 @@ use crate::error::{Error, Result};
 /// ```
 pub fn find_tables(root: impl AsRef<Path>) -> impl Iterator<Item = (PathBuf, Result<Engine>)> {
     let root = root.as_ref().to_path_buf();
+    #[cfg(feature = "cassandra")]
+    let root = crate::cassandra::filter_path(&root).filter(|path| path.is_file()).unwrap_or(root);
     let walk = WalkDir::new(&root).follow_links(true).sort_by_file_name();
     walk.into_iter().filter_map(move |entry| {
         let (path, engine) = match entry {

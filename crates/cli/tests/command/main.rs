@@ -4,6 +4,7 @@ mod common;
 
 mod build;
 mod compare;
+mod engines;
 mod inspect;
 mod keys;
 mod plan;

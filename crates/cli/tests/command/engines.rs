@@ -1,0 +1,227 @@
+//! `query` and `inspect` on files that other engines wrote.
+
+#[path = "../../../interop/tests/common/mod.rs"]
+mod cases;
+
+use std::fs;
+
+use cases::{Case, Probe};
+use serde_json::json;
+
+use crate::common::Folder;
+
+/// Copies a committed case's table into the folder.
+fn copy(folder: &Folder, case: &str, name: &str) {
+    fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
+    folder.write(name, Case::fixture(case).bytes());
+}
+
+/// Checks that `query` selects the lines that the engine passes. A probe may have no line.
+fn check(case: &Case, options: &str, line: impl Fn(&Probe) -> Option<Vec<u8>>) -> usize {
+    let (mut all, mut passed, mut count) = (b"\n".to_vec(), Vec::<u8>::new(), 0);
+    for probe in case.probes() {
+        let Some(line) = line(&probe).map(|line| [&line[..], b"\n"].concat()) else { continue };
+        // HBase's second answer is for the delete-family lookup.
+        let answers =
+            if case.meta["bloom_type"].is_null() { &probe.answers } else { &probe.answers[..1] };
+        if answers.contains(&true) {
+            passed.extend(&line);
+        }
+        all.extend(line);
+        count += 1;
+    }
+    let folder = Folder::new();
+    folder.write("keys", all);
+    let mut command = folder.command(&format!("query {options}"));
+    command.args(case.meta["column"].as_str().map(|name| format!("--column={name}")));
+    let output = command.arg(&case.table).arg("keys").output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(passed.is_empty().into()), "{:?}: {stderr}", case.table);
+    assert!(output.stdout == passed, "{:?} {options}", case.table);
+    count
+}
+
+fn fields(probe: &Probe) -> impl Iterator<Item = &Vec<u8>> {
+    [&probe.key].into_iter().chain(&probe.qualifier)
+}
+
+/// The probe as a user would type it, if it can be.
+fn text(case: &Case, probe: &Probe) -> Option<Vec<u8>> {
+    let key = &probe.key[..];
+    let number = match case.meta["type"].as_str() {
+        Some("int8") => i8::try_from(i32::from_le_bytes(key.try_into().unwrap())).ok()?.to_string(),
+        Some("int32") => i32::from_le_bytes(key.try_into().unwrap()).to_string(),
+        Some("uint32") => u32::from_le_bytes(key.try_into().unwrap()).to_string(),
+        Some("int64") => i64::from_le_bytes(key.try_into().unwrap()).to_string(),
+        Some("float") => format!("{:e}", f32::from_le_bytes(key.try_into().unwrap())),
+        Some("double") => format!("{:e}", f64::from_le_bytes(key.try_into().unwrap())),
+        Some("timestamp[ns]") => return None,
+        _ => {
+            let plain = !key.is_empty() && !fields(probe).flatten().any(|b| b"\t\r\n".contains(b));
+            return plain.then(|| fields(probe).cloned().collect::<Vec<_>>().join(&b'\t'));
+        }
+    };
+    (number != "NaN").then(|| number.into())
+}
+
+#[test]
+fn every_answer_is_the_engines() {
+    for engine in ["rocksdb", "cassandra", "hbase", "parquet"] {
+        let mut typed = 0;
+        for case in Case::all(engine) {
+            check(&case, "--hex", |probe| {
+                let fields = fields(probe).map(|field| format!("0x{}", hex::encode(field)));
+                Some(fields.collect::<Vec<_>>().join("\t").into())
+            });
+            typed += check(&case, "", |probe| text(&case, probe));
+
+            let output = Folder::new().command("inspect --json").arg(&case.table).output().unwrap();
+            let json: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+            assert_eq!(
+                (output.status.code(), &json["tables"][0]["format"]),
+                (Some(0), &json!(engine))
+            );
+        }
+        assert!(typed > 100, "{engine}");
+    }
+}
+
+#[test]
+fn a_key_that_cannot_be_meant_is_refused() {
+    let folder = Folder::with_filter("12\n300\n");
+    copy(&folder, "parquet/arrow-int8", "t.parquet");
+    copy(&folder, "rocksdb/ribbon-small", "t.sst");
+    copy(&folder, "hbase/rowcol-chunks", "cells");
+    copy(&folder, "cassandra/md-high-bytes", "Filter.db");
+    folder.fails("query t.parquet keys --column k", "\"300\" does not fit column \"k\"");
+    folder.fails("query t.parquet keys --column k --hex", "values have 4 bytes");
+    folder.fails("query t.parquet keys --column K", "no column is named \"K\"");
+    folder.fails("query t.sst keys --column k", "--column is for Parquet");
+    folder.fails("query filter keys --column k", "--column is for Parquet");
+    folder.fails("query cells keys --hex", "\"300\" is not a row");
+    folder.fails("query Filter.db keys", "version letters");
+}
+
+#[test]
+fn what_cannot_be_ruled_out_is_selected() {
+    let folder = Folder::with_filter("row\nrow\ta\tb\n");
+    copy(&folder, "hbase/rowcol-chunks", "cells");
+    assert_eq!(folder.text("query cells keys --count"), "2\n");
+    copy(&folder, "rocksdb/no-filter", "t.sst");
+    let output = folder.run("query t.sst keys --count");
+    assert_eq!(output.stdout, b"2\n");
+    assert!(String::from_utf8(output.stderr).unwrap().contains("t.sst: no filter"));
+}
+
+#[test]
+fn a_cribble_filter_is_known_under_any_name() {
+    let folder = Folder::with_filter("a\n");
+    folder.write("mine.sst", folder.read("filter"));
+    assert_eq!(folder.text("query mine.sst keys"), "a\n");
+    assert_eq!(folder.json("inspect mine.sst --json")["format"], "cribble");
+}
+
+fn data_directory() -> Folder {
+    let folder = Folder::with_filter("a\n");
+    copy(&folder, "rocksdb/partitioned-v6-delta", "db/rocks/000007.sst");
+    copy(&folder, "cassandra/md-high-bytes", "db/cassandra/md-1-big-Filter.db");
+    copy(&folder, "hbase/row-delete-family", "db/hbase/5f0c1e");
+    copy(&folder, "parquet/arrow-overfull", "db/lake/part-0.parquet");
+    for other in ["rocks/LOG", "rocks/CURRENT", "cassandra/md-1-big-Data.db", "lake/_SUCCESS"] {
+        folder.write(&format!("db/{other}"), "not a filter");
+    }
+    folder
+}
+
+#[test]
+fn a_directory_is_summed_up() {
+    let folder = data_directory();
+    let json = folder.json("inspect db db/rocks db/cassandra/md-1-big-Data.db --check --json");
+    let tables = json["tables"].as_array().unwrap();
+    let formats: Vec<_> = tables.iter().map(|table| table["format"].as_str().unwrap()).collect();
+    assert_eq!(formats, ["cassandra", "hbase", "parquet", "rocksdb"]);
+    assert_eq!(json["overfull"], json!(["db/lake/part-0.parquet"]));
+
+    let rows: Vec<_> = tables.iter().flat_map(|t| t["filters"].as_array().unwrap()).collect();
+    let estimated: Vec<_> = rows.iter().map(|row| row["keys_estimated"] == true).collect();
+    assert_eq!(estimated, [true, false, false, true, false]);
+    assert_eq!(
+        rows[4]["keys"],
+        Case::fixture("rocksdb/partitioned-v6-delta").meta["filter_entries"]
+    );
+    let bytes: u64 = rows.iter().map(|row| row["bytes"].as_u64().unwrap()).sum();
+    assert_eq!(json["totals"]["bytes"], bytes);
+    let saving = json["totals"]["ribbon_saving"].as_u64().unwrap();
+    assert!((bytes / 10..bytes / 2).contains(&saving), "{saving} of {bytes}");
+
+    let text = folder.text("inspect db");
+    for part in ["split-block Bloom on k", "total of 4", "overfull: db/lake/", "would save about"] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
+fn check_fails_where_a_filter_is_lacking() {
+    for (case, name) in [
+        ("rocksdb/no-filter", "db/rocks/000009.sst"),
+        ("hbase/no-filter", "db/hbase/77aa"),
+        ("parquet/arrow-no-filter", "db/lake/part-1.parquet"),
+        ("rocksdb/no-filter", "db/cassandra/md-2-big-Data.db"),
+    ] {
+        let folder = data_directory();
+        copy(&folder, case, name);
+        assert_eq!(folder.json("inspect db --json")["no_filter"], json!([name]));
+        assert_eq!(folder.run("inspect db --check").status.code(), Some(1));
+        assert_eq!(folder.run(&format!("inspect {name} --check")).status.code(), Some(1));
+    }
+}
+
+#[test]
+fn check_never_passes_for_want_of_tables() {
+    let folder = data_directory();
+    fs::create_dir(folder.path("none")).unwrap();
+    folder.fails("inspect none --check", "no tables");
+    folder.fails("inspect db typo --check", "typo: ");
+    folder.fails("inspect db --check --column other", "no column is named");
+}
+
+#[test]
+fn named_files_may_be_of_any_kind() {
+    let folder = data_directory();
+    let json = folder.json("inspect filter db/rocks/LOG db/rocks/000007.sst --json --check");
+    assert_eq!(
+        (&json["tables"][0]["format"], &json["totals"]["tables"]),
+        (&json!("cribble"), &json!(2))
+    );
+    folder.write("none", "none".parse::<cribble::Spec>().unwrap().build(&[]).unwrap().as_bytes());
+    for args in ["inspect none --check", "inspect filter none --check"] {
+        assert_eq!(folder.run(args).status.code(), Some(1));
+    }
+}
+
+#[test]
+fn a_damaged_table_is_reported_and_the_rest_go_on() {
+    let folder = data_directory();
+    let case = Case::fixture("rocksdb/ribbon-small");
+    let mut bytes = case.bytes();
+    bytes[case.meta["filters"][0]["offset"].as_u64().unwrap() as usize] ^= 1;
+    folder.write("db/a\u{1b}.sst", &bytes);
+    folder.write("db/cut.sst", &bytes[..100]);
+    folder.fails("query db/a\u{1b}.sst keys", "checksum mismatch");
+    folder.fails("inspect db", "db/a\\u{1b}.sst: damaged: checksum mismatch");
+    assert!(!folder.run("inspect db").stdout.contains(&0x1b));
+    let json: serde_json::Value =
+        serde_json::from_slice(&folder.run("inspect db --json").stdout).unwrap();
+    assert_eq!(json["unreadable"], json!(["db/a\u{1b}.sst", "db/cut.sst"]));
+    assert_eq!(json["totals"]["tables"], 6);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_once() {
+    let folder = data_directory();
+    for (target, link) in [("..", "db/rocks/up"), ("rocks", "db/again"), ("gone", "db/dangling")] {
+        std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
+    }
+    assert_eq!(folder.json("inspect db --json")["totals"]["tables"], 4);
+}
