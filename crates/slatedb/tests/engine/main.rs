@@ -1,0 +1,8 @@
+//! The policies alone, and inside SlateDB. One binary, so that SlateDB is linked once.
+
+#[path = "../../examples/read_amplification/cache.rs"]
+mod cache;
+mod migration;
+mod model;
+mod policy;
+mod support;

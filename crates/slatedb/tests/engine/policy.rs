@@ -1,0 +1,219 @@
+//! The policies, called as SlateDB calls them.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use cribble::{AnyFilter, Family, KeyHash, Spec};
+use cribble_slatedb::ReadOnlyBloomPolicy;
+use slatedb::bytes::Bytes;
+use slatedb::{
+    BloomFilterPolicy, Filter, FilterPolicy, FilterQuery, PrefixTarget, RowEntry, ValueDeletable,
+};
+
+use crate::support::{cribble, extractor, first};
+
+/// So low a rate that these tests meet no false positive.
+const SHARP: &str = "ribbon:fpr=0.0000001";
+
+fn keys(count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("{number:06}")).collect()
+}
+
+fn encode(filter: &dyn Filter) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    filter.encode(&mut bytes);
+    bytes
+}
+
+/// What a table of tombstones for `keys` stores.
+fn stored(policy: &dyn FilterPolicy, keys: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut builder = policy.builder();
+    for key in keys {
+        let (key, value) = (Bytes::copy_from_slice(key.as_ref()), ValueDeletable::Tombstone);
+        builder.add_entry(&RowEntry { key, value, seq: 0, create_ts: None, expire_ts: None });
+    }
+    encode(&*builder.build())
+}
+
+fn reread(policy: &dyn FilterPolicy, keys: &[impl AsRef<[u8]>]) -> Arc<dyn Filter> {
+    policy.decode(&stored(policy, keys))
+}
+
+fn point(key: &str) -> FilterQuery {
+    FilterQuery::point(key.to_owned().into())
+}
+
+fn prefix(prefix: &str) -> FilterQuery {
+    FilterQuery::prefix(prefix.to_owned().into())
+}
+
+#[test]
+fn every_family_keeps_its_keys_and_refuses_most_others() {
+    let specs = [
+        "blocked:fpr=1%",
+        "classic:fpr=1%",
+        "ribbon:fpr=1%",
+        "ribbon-compact:fpr=1%",
+        "blocked:fpr=1%,partition=4096",
+        "ribbon:fpr=1%,partition=4096",
+        "ribbon:fpr=1%,hash=7",
+    ];
+    for spec in specs {
+        for keys in [0, 1, 33, 5000].map(keys) {
+            let filter = reread(&cribble(spec), &keys);
+            assert!(keys.iter().all(|key| filter.might_match(&point(key))), "{spec}");
+            let passed = (0..2000).filter(|n| filter.might_match(&point(&format!("no{n}"))));
+            assert!(passed.count() < 50, "{spec}");
+        }
+    }
+}
+
+#[test]
+fn names_are_pinned_and_tell_scopes_apart() {
+    let plain = cribble(SHARP);
+    let both = plain.clone().with_prefixes(first::<4>());
+    let only = plain.clone().with_prefixes_only(first::<4>());
+    assert_eq!(plain.name(), "cribble");
+    assert_eq!(both.name(), "cribble:keys+prefix=first-4");
+    assert_eq!(only.name(), "cribble:prefix=first-4");
+    assert_eq!([plain, both, only].map(|p| p.supports_prefix_queries()), [false, true, true]);
+}
+
+#[test]
+fn each_scope_refuses_only_what_it_can_judge() {
+    let range = FilterQuery::range(Bound::Included("x".into()), Bound::Excluded("y".into()));
+    // The answers with keys, with keys and prefixes, and with prefixes only.
+    let cases = [
+        (point("aaaa1"), [true, true, true]),
+        (point("aaaa2"), [false, false, true]),
+        (point("bbbb1"), [false, false, false]),
+        (point("ab"), [true, true, true]),
+        (point("zz"), [false, false, true]),
+        (prefix("aaaa"), [true, true, true]),
+        (prefix("aaaa2"), [true, true, true]),
+        (prefix("bbbb"), [true, false, false]),
+        (prefix("bbbb1"), [true, false, false]),
+        (prefix("bbb"), [true, true, true]),
+        (prefix(""), [true, true, true]),
+        (range, [true, true, true]),
+    ];
+    let filters = [
+        cribble(SHARP),
+        cribble(SHARP).with_prefixes(first::<4>()),
+        cribble(SHARP).with_prefixes_only(first::<4>()),
+    ]
+    .map(|policy| reread(&policy, &["aaaa1", "ab"]));
+    for (query, answers) in cases {
+        assert_eq!(filters.each_ref().map(|f| f.might_match(&query)), answers, "{query:?}");
+    }
+}
+
+#[test]
+fn an_empty_prefix_filter_hides_no_key() {
+    let filter = reread(&cribble(SHARP).with_prefixes_only(first::<4>()), &["a", "bc"]);
+    assert!(filter.might_match(&point("a")) && filter.might_match(&prefix("b")));
+    assert!(!filter.might_match(&point("aaaa1")) && !filter.might_match(&prefix("aaaa")));
+}
+
+#[test]
+fn an_extractor_may_serve_point_reads_alone() {
+    let directory = extractor("to-last-slash", |target| match target {
+        PrefixTarget::Point(key) => key.iter().rposition(|&byte| byte == b'/'),
+        PrefixTarget::Prefix(_) => None,
+    });
+    let keys = ["a/b/c", "a/c", "a/d/e", "a/f"];
+    let filter = reread(&cribble(SHARP).with_prefixes_only(directory), &keys);
+    assert!(keys.iter().all(|key| filter.might_match(&point(key))));
+    assert!(filter.might_match(&prefix("z/")));
+    assert!(!filter.might_match(&point("z/a")));
+}
+
+#[test]
+fn a_prefix_longer_than_its_key_means_maybe() {
+    let policy = cribble(SHARP).with_prefixes_only(extractor("careless", |_| Some(4)));
+    assert!(reread(&policy, &["aaaa1"]).might_match(&prefix("a")));
+    assert!(!reread(&policy, &["aaaa1"]).might_match(&prefix("bbbb")));
+    assert!(reread(&policy, &["aaaa1", "b"]).might_match(&prefix("bbbb")));
+}
+
+#[test]
+fn repeated_keys_and_prefixes_cost_nothing() {
+    let policy = cribble("blocked:bits=10").with_prefixes(first::<4>());
+    let once = keys(1000);
+    let thrice: Vec<_> = once.iter().flat_map(|key| [key; 3]).collect();
+    let bytes = stored(&policy, &thrice);
+    assert_eq!(bytes, stored(&policy, &once));
+    assert_eq!(AnyFilter::open(bytes).unwrap().key_count(), 1000 + 10);
+}
+
+#[test]
+fn small_tables_get_their_own_spec() {
+    let policy = cribble(SHARP).with_small_tables(100, "blocked:bits=10".parse().unwrap());
+    let family = |count| AnyFilter::open(stored(&policy, &keys(count))).unwrap().family();
+    assert_eq!([family(99), family(100)], [Family::Blocked, Family::Ribbon]);
+}
+
+#[test]
+fn bytes_that_cannot_be_read_mean_maybe() {
+    let policy = cribble(SHARP);
+    let good = stored(&policy, &keys(100));
+    assert!(!policy.decode(&good).might_match(&point("absent")));
+
+    let cut = (0..good.len()).map(|len| good[..len].to_vec());
+    let flipped = (0..good.len()).map(|at| {
+        let mut bytes = good.clone();
+        bytes[at] ^= 1 << (at % 8);
+        bytes
+    });
+    let other_hash: Spec = "ribbon:fpr=0.01%,hash=7".parse().unwrap();
+    let other_hash = other_hash.build(&[KeyHash::from_raw(1)]).unwrap().as_bytes().to_vec();
+    for bytes in cut.chain(flipped).chain([other_hash]) {
+        let filter = policy.decode(&bytes);
+        assert!(filter.might_match(&point("absent")));
+        // A cache on disk encodes the filter again.
+        assert!(policy.decode(&encode(&*filter)).might_match(&point("absent")));
+    }
+}
+
+#[test]
+fn a_cached_filter_is_the_same_filter() {
+    let policy = cribble(SHARP).with_prefixes(first::<4>());
+    let bytes = stored(&policy, &keys(1000));
+    let cached = policy.decode(&bytes).clamp_allocated_size();
+    assert_eq!((cached.size(), encode(&*cached)), (bytes.len(), bytes));
+    assert!(cached.might_match(&prefix("0001")) && !cached.might_match(&prefix("9999")));
+}
+
+#[test]
+fn the_size_estimate_is_close() {
+    for policy in ["ribbon:fpr=1%", "blocked:bits=12"].map(cribble) {
+        let actual = stored(&policy, &keys(20_000)).len();
+        assert!(policy.estimate_size(20_000).abs_diff(actual) < actual / 20, "{policy:?}");
+        assert!(policy.estimate_size(usize::MAX) > actual);
+    }
+}
+
+#[test]
+fn the_built_in_policy_reads_the_stand_in_as_maybe() {
+    let variants: [fn() -> BloomFilterPolicy; 3] = [
+        || BloomFilterPolicy::new(10),
+        || BloomFilterPolicy::new(10).with_prefix_extractor(first::<4>()),
+        || {
+            let policy = BloomFilterPolicy::new(10).with_prefix_extractor(first::<4>());
+            policy.with_whole_key_filtering(false)
+        },
+    ];
+    for builtin in variants {
+        let (builtin, read_only) = (builtin(), ReadOnlyBloomPolicy::new(builtin()));
+        assert_eq!(read_only.name(), builtin.name());
+        assert_eq!(read_only.supports_prefix_queries(), builtin.supports_prefix_queries());
+
+        let keys = keys(1000);
+        let bytes = stored(&read_only, &keys);
+        assert_eq!(bytes.len(), 3);
+        let filter = builtin.decode(&bytes);
+        assert!(
+            keys.iter().all(|k| filter.might_match(&point(k)) && filter.might_match(&prefix(k)))
+        );
+    }
+}
