@@ -87,7 +87,7 @@ impl Shape {
     #[inline(always)]
     pub(super) fn columns_of(self, block: u64) -> u32 {
         // Stored parameters may be anything, and the result is used to shift.
-        (u32::from(self.columns).wrapping_sub(u32::from(block < u64::from(self.narrow)))).min(32)
+        (u32::from(self.columns).saturating_sub(u32::from(block < u64::from(self.narrow)))).min(32)
     }
 
     /// The byte offset of a block, in a ribbon whose equations have `words` words.

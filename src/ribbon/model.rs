@@ -21,7 +21,7 @@ struct Width {
 
 const fn width(words: usize) -> Width {
     match words {
-        2 => Width { load: 1036, slots_a_key: 1.0052, end_slots: 30.0 },
+        2 => Width { load: 1036, slots_a_key: 1.0046, end_slots: 30.0 },
         _ => Width { load: 1050, slots_a_key: 1.0002, end_slots: 40.0 },
     }
 }

@@ -74,7 +74,7 @@ impl View<'_> {
 /// How many vectors of eight columns cover a ribbon.
 #[inline(always)]
 fn groups(columns: u8) -> usize {
-    usize::from(columns.min(32)).div_ceil(8)
+    usize::from(columns.clamp(1, 32)).div_ceil(8)
 }
 
 /// What the second stage needs of a group of keys.

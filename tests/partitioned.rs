@@ -1,0 +1,245 @@
+//! Partitions: partial loading, routing by key range, and prefixes at the borders.
+
+mod common;
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use common::*;
+use cribble::{
+    AnyFilter, Error, Filter, KeyHash, KeyOrder, Lookup, PartitionIndex, RangeBuilder, RangeFilter,
+    Routing,
+};
+use proptest::prelude::*;
+
+fn fetch(file: &[u8], range: Range<u64>) -> Vec<u8> {
+    file[range.start as usize..range.end as usize].to_vec()
+}
+
+fn open_index(file: &[u8]) -> PartitionIndex<Vec<u8>> {
+    let tail = &file[file.len() - PartitionIndex::TAIL_LEN..];
+    PartitionIndex::open(fetch(file, PartitionIndex::locate(tail, file.len() as u64).unwrap()))
+        .unwrap()
+}
+
+/// The even numbers below 100,000, in each family, routed each way.
+fn files() -> Vec<(Vec<u8>, Box<dyn Filter>)> {
+    let keys = || (0..50_000u64).map(|i| (2 * i).to_be_bytes());
+    let mut files: Vec<(_, Box<dyn Filter>)> = Vec::new();
+    for family in ["blocked", "ribbon", "ribbon-compact"] {
+        let spec = spec(&format!("{family}:fpr=1%,partition=1024"));
+        let by_hash = spec.build(&keys().map(|key| KeyHash::of(&key)).collect::<Vec<_>>()).unwrap();
+        files.push((by_hash.as_bytes().to_vec(), Box::new(by_hash)));
+        let by_range = build_range(spec, keys());
+        files.push((by_range.clone(), Box::new(RangeFilter::open(by_range).unwrap())));
+    }
+    files
+}
+
+#[test]
+fn a_cold_probe_reads_the_index_and_one_partition() {
+    for (file, whole) in files() {
+        let index = open_index(&file);
+        assert!(index.partitions() > 40 && index.key_count() == 50_000);
+        for number in (0..100_100u64).step_by(7) {
+            let key = number.to_be_bytes();
+            let range = index.byte_range(Lookup::Key(&key));
+            assert!((1..1400).contains(&(range.end - range.start)), "{range:?}");
+            let fetched = [index.verify(range.start, fetch(&file, range)).unwrap()];
+            let answer = index.contains(&fetched, Lookup::Key(&key)).unwrap();
+            assert_eq!(answer, whole.contains(&key));
+            assert!(answer || number % 2 == 1 || number >= 100_000);
+
+            let by_hash = Lookup::Hash(KeyHash::of(&key));
+            let judged = index.routing() == Routing::Hash;
+            assert_eq!(index.byte_range(by_hash).is_empty(), !judged);
+            assert_eq!(index.contains(&fetched, by_hash), Ok(answer || !judged));
+        }
+    }
+}
+
+#[test]
+fn a_batch_fetches_merged_ranges() {
+    for ((file, whole), count) in
+        files().iter().flat_map(|file| [0, 1, 20, 5000].map(|count| (file, count)))
+    {
+        let index = open_index(file);
+        let owned: Vec<_> = (0..count).map(|i: u64| (i * 7919 % 100_000).to_be_bytes()).collect();
+        let keys: Vec<&[u8]> = owned.iter().map(|key| &key[..]).collect();
+        let lookups: Vec<_> = keys.iter().map(|key| Lookup::Key(key)).collect();
+        let ranges = index.byte_ranges(&lookups);
+        assert!(ranges.windows(2).all(|pair| pair[0].end < pair[1].start));
+        let needed: BTreeSet<_> =
+            lookups.iter().map(|&l| index.byte_range(l)).map(|r| (r.start, r.end)).collect();
+        let total: u64 = ranges.iter().map(|range| range.end - range.start).sum();
+        assert_eq!(total, needed.iter().map(|(start, end)| end - start).sum());
+
+        let fetched: Vec<_> =
+            ranges.into_iter().map(|r| index.verify(r.start, fetch(file, r)).unwrap()).collect();
+        let (mut out, mut expected) = (vec![false; keys.len()], vec![false; keys.len()]);
+        index.contains_batch(&fetched, &lookups, &mut out).unwrap();
+        whole.contains_batch(&keys, &mut expected);
+        assert_eq!(out, expected);
+        assert!(keys.iter().map(|key| whole.contains(key)).eq(expected));
+    }
+}
+
+#[test]
+fn the_wrong_bytes_never_give_an_answer() {
+    let files = files();
+    for (number, (file, _)) in files.iter().enumerate() {
+        let index = open_index(file);
+        let (key, other_key) = (Lookup::Key(&[0; 8]), Lookup::Key(&50_000u64.to_be_bytes()));
+        let range = index.byte_range(key);
+        assert_ne!(range, index.byte_range(other_key));
+        let shifted = fetch(file, range.start + 1..range.end + 1);
+        assert!(matches!(index.verify(range.start, &shifted), Err(Error::Damaged(_))));
+        assert!(matches!(index.verify(range.start + 1, &shifted), Err(Error::NotFetched(_))));
+        assert!(matches!(index.verify(range.start, &shifted[1..]), Err(Error::NotFetched(_))));
+
+        let fetched = [index.verify(range.start, fetch(file, range)).unwrap()];
+        assert!(matches!(index.contains(&fetched, other_key), Err(Error::NotFetched(_))));
+        let mut out = [false; 2];
+        assert!(
+            index.contains_batch(&fetched, &[other_key, key], &mut out).is_err()
+                && out == [true; 2]
+        );
+        let other_index = open_index(&files[(number + 2) % files.len()].0);
+        assert!(matches!(other_index.contains(&fetched, key), Err(Error::NotFetched(_))));
+        assert!(PartitionIndex::locate(file, file.len() as u64 + 1).is_err());
+    }
+}
+
+#[test]
+fn a_range_filter_keeps_its_keys_at_every_size() {
+    for text in [
+        "blocked:bits=10,partition=256",
+        "ribbon:bits=10,partition=256",
+        "ribbon-compact:fpr=1%,partition=256",
+    ] {
+        for count in 0..700u32 {
+            let filter =
+                RangeFilter::open(build_range(spec(text), (0..count).map(u32::to_be_bytes)))
+                    .unwrap();
+            assert!(
+                (0..count).all(|key| filter.contains(&key.to_be_bytes())),
+                "{text} with {count}"
+            );
+            assert!(count > 0 || (!filter.contains(b"") && filter.expected_fpr() == 0.0));
+            assert!(matches!(AnyFilter::open(filter.as_bytes()), Err(Error::WrongKind { .. })));
+        }
+    }
+}
+
+#[test]
+fn a_range_filter_meets_its_spec() {
+    for family in ["blocked", "ribbon", "ribbon-compact"] {
+        let keys = (0..400_000u64).map(|i| (2 * i).to_be_bytes());
+        let filter =
+            RangeFilter::open(build_range(spec(&format!("{family}:bits=10")), keys)).unwrap();
+        assert!(
+            filter.size_in_bytes().abs_diff(500_000) < 200,
+            "{family}: {}",
+            filter.size_in_bytes()
+        );
+        let passed =
+            (0..400_000u64).filter(|i| filter.contains(&(2 * i + 1).to_be_bytes())).count();
+        assert_rate(passed, 400_000, filter.expected_fpr(), family);
+    }
+}
+
+#[test]
+fn an_unsorted_key_is_refused_by_position_and_changes_nothing() {
+    let mut builder = RangeBuilder::new(spec("ribbon:fpr=1%")).unwrap();
+    for key in ["", "a", "a", "c"] {
+        assert!(builder.add(key.as_bytes()).unwrap().is_empty());
+    }
+    assert!(matches!(builder.add(b"b"), Err(Error::Unsorted { position: 4, .. })));
+    builder.add(b"d").unwrap();
+    assert_eq!(builder.finish().unwrap(), build_range(spec("ribbon:fpr=1%"), ["", "a", "c", "d"]));
+    assert!(RangeBuilder::new(spec("ribbon:fpr=1%,hash=1")).is_err());
+    assert!(RangeBuilder::new(spec("classic:fpr=1%")).is_err());
+}
+
+/// Descending by the first two bytes only, so that many keys compare equal. Its separator is wrong.
+struct Coarse;
+
+impl KeyOrder for Coarse {
+    fn name(&self) -> &str {
+        "coarse"
+    }
+    fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        b.iter().take(2).cmp(a.iter().take(2))
+    }
+    fn separator<'a>(&self, _: &[u8], next: &'a [u8]) -> &'a [u8] {
+        &next[..1]
+    }
+}
+
+#[test]
+fn a_custom_order_routes_and_no_other_opens_it() {
+    let keys = || (0..20_000u32).rev().map(|i| (i << 8).to_be_bytes());
+    let mut builder =
+        RangeBuilder::with_order(spec("ribbon:fpr=0.1%,partition=256"), Coarse).unwrap();
+    let mut stored: Vec<u8> = keys().flat_map(|key| builder.add(&key).unwrap().to_vec()).collect();
+    stored.extend(builder.finish().unwrap());
+    let filter = RangeFilter::open_with_order(&stored, Coarse).unwrap();
+    assert!(filter.index().partitions() > 50 && keys().all(|key| filter.contains(&key)));
+    assert!(filter.contains_prefix(b"an order that cannot place a prefix says maybe"));
+    for error in [
+        RangeFilter::open(&stored).err(),
+        RangeFilter::open_unverified(&stored).err(),
+        PartitionIndex::open(&stored).err(),
+    ] {
+        assert!(matches!(error, Some(Error::WrongOrder { stored, .. }) if stored == "coarse"));
+    }
+}
+
+#[cfg(feature = "rayon")]
+#[test]
+fn any_number_of_threads_builds_the_same_bytes() {
+    let hashes = members(300_000);
+    for spec in specs().filter(|spec| spec.partition_bytes().is_some()) {
+        let [one, two, five] = [1, 2, 5].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| spec.build(&hashes).unwrap())
+        });
+        assert!(one.as_bytes() == two.as_bytes() && one.as_bytes() == five.as_bytes(), "{spec}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    /// Three letters and partitions of some sixty hashes make short prefixes span many partitions,
+    /// and long ones end at borders and equal their bounds.
+    #[test]
+    fn no_prefix_is_lost_at_a_border(
+        keys in prop::collection::btree_set(prop::collection::vec(prop::sample::select(vec![0u8, 1, 255]), 0..9), 300..900),
+        prefix_len in 0..8usize,
+        // Some keys go in without their prefix, so its first partition may not hold it.
+        one_in in 1..40usize,
+    ) {
+        let mut builder = RangeBuilder::new(spec("ribbon:fpr=1e-9,partition=256")).unwrap();
+        let (mut stored, mut prefixes) = (Vec::new(), BTreeSet::new());
+        for (i, key) in keys.iter().enumerate() {
+            if i % one_in == one_in - 1 {
+                prefixes.insert(&key[..prefix_len.min(key.len())]);
+                stored.extend(builder.add_with_prefix(key, prefix_len).unwrap());
+            } else {
+                stored.extend(builder.add(key).unwrap());
+            }
+        }
+        stored.extend(builder.finish().unwrap());
+        let (filter, index) = (RangeFilter::open(&stored).unwrap(), open_index(&stored));
+        prop_assert!(index.partitions() > 3 && keys.iter().all(|key| filter.contains(key)));
+        for prefix in prefixes {
+            let range = index.byte_range(Lookup::Prefix(prefix));
+            let fetched = [index.verify(range.start, fetch(&stored, range)).unwrap()];
+            prop_assert!(filter.contains_prefix(prefix), "{prefix:?}");
+            prop_assert_eq!(index.contains(&fetched, Lookup::Prefix(prefix)), Ok(true));
+            prop_assert!(!filter.contains_prefix(&[prefix, &[7]].concat()));
+        }
+    }
+}
