@@ -9,8 +9,8 @@ use cribble::{AnyFilter, Backend, BlockedBloom, Family, Filter, HashFilter, KeyH
 #[test]
 fn the_platform_is_the_one_expected() {
     let order = if cfg!(target_endian = "big") { "big" } else { "little" };
-    let platform = format!("{} {order} {}", Backend::best(), usize::BITS);
-    if let Some(expected) = option_env!("CRIBBLE_PLATFORM") {
+    let platform = format!("{}-{order}-{}", Backend::best(), usize::BITS);
+    if let Ok(expected) = std::env::var("CRIBBLE_PLATFORM") {
         assert_eq!(platform, expected);
     }
     assert_eq!(Backend::available().next().unwrap().name(), "portable");
