@@ -90,7 +90,7 @@ impl<B: AsRef<[u8]>> Filter for AnyFilter<B> {
     fn expected_fpr(&self) -> f64 {
         let (bytes, Trailer { keys, k, .. }) = (self.as_bytes(), self.trailer);
         match self.layout {
-            Layout::Blocked => blocked::model::rate(keys, blocked::View::whole(bytes).count, k),
+            Layout::Blocked => blocked::model::rate(keys, blocked::View::whole(bytes).count(), k),
             Layout::Ribbon(shape) => ribbon::View::whole(bytes, shape).expected_fpr(keys),
             Layout::Classic => classic::rate(keys, payload(bytes).len() as u64, k),
             Layout::Counting => counting::rate(bytes, k, keys),

@@ -63,6 +63,15 @@ impl Spec {
         let rate = match (self.family(), goal) {
             (Family::None, _) => 1.0,
             _ if keys == 0 => 0.0,
+            // Rounding both ends of a partition to whole lines moves its length by a standard
+            // deviation of 0.41 lines, which tells in small ones.
+            (Family::Blocked, Goal::Bytes(bytes)) if parts > 1 => {
+                let lines = bytes as f64 / (parts * LINE as u64) as f64;
+                let whole = libm::round(lines);
+                let load = |lines| (keys as f64 / parts as f64 * whole / lines) as u64;
+                let rate = |lines| blocked::model::rate(load(lines), whole as u64, self.k);
+                (rate(lines - 0.41) + rate(lines + 0.41)) / 2.0
+            }
             (Family::Blocked, _) => blocked::model::rate(keys, payloads / LINE as u64, self.k),
             (Family::Classic, _) => classic::rate(keys, payloads, self.k),
             (_, Goal::Rate(rate)) => with_collisions(rate, keys),

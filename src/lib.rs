@@ -1,4 +1,34 @@
-//! Membership filters for storage and query engines.
+//! Membership filters for storage and query engines: ask "can this key be in that file?" and skip
+//! the read when the answer is no. A key that was added is never answered no.
+//!
+//! ```
+//! use cribble::{AnyFilter, HashFilter, KeyHash, Spec};
+//!
+//! let spec: Spec = "ribbon:fpr=1%".parse()?;
+//! let hashes: Vec<_> = (0..10_000).map(KeyHash::of_u64).collect();
+//! let stored = spec.build(&hashes)?.as_bytes().to_vec();
+//!
+//! let filter = AnyFilter::open(&stored)?;
+//! let mut maybe = vec![false; hashes.len()];
+//! filter.contains_hashes(&hashes, &mut maybe);
+//! assert!(maybe.iter().all(|&maybe| maybe));
+//! # Ok::<(), cribble::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | choose a family and a size | [`Spec`]; the planner in [`lsm`] |
+//! | build | [`Spec::build`], [`Builder`], [`RangeBuilder`] |
+//! | open stored bytes | [`AnyFilter`]; [`BlockedBloom`] or [`Ribbon`] if you know which; [`RangeFilter`] |
+//! | probe | [`Filter`] by key, [`HashFilter`] by hash |
+//! | load only part of a filter | [`PartitionIndex`] |
+//! | insert while probing | [`MutableBloom`], [`AtomicBloom`], [`CountingBloom`] |
+//!
+//! # Features
+//!
+//! - `std` (default) chooses the [`Backend`] at run time and asks for huge pages. Without it the
+//!   crate needs only `alloc`.
+//! - `rayon` builds the partitions of a filter routed by hash on the current rayon pool.
 
 #![no_std]
 
@@ -36,6 +66,10 @@ mod builder;
 mod estimate;
 
 pub mod lsm;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 pub use any::AnyFilter;
 pub use arch::Backend;

@@ -69,7 +69,7 @@ fn weak_hashes_cost_no_space_and_no_keys() {
         Box::new(u64::reverse_bits),
         Box::new(u64::swap_bytes),
         Box::new(|i| i << 32 | i),
-        Box::new(|i| (i % 8) << 61 | i / 8),
+        Box::new(|i| (i % 8) << 61 | (i / 8)),
         Box::new(|i| (i / 200) << 40 | (i % 200)),
         Box::new(|i| i * 1_000_003),
         Box::new(|i| KeyHash::of_u64(i).to_raw() >> 32),

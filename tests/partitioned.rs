@@ -90,7 +90,7 @@ fn the_wrong_bytes_never_give_an_answer() {
     let files = files();
     for (number, (file, _)) in files.iter().enumerate() {
         let index = open_index(file);
-        let (key, other_key) = (Lookup::Key(&[0; 8]), Lookup::Key(&50_000u64.to_be_bytes()));
+        let (key, other_key) = (Lookup::Key(&[0; 8]), Lookup::Key(&60_000u64.to_be_bytes()));
         let range = index.byte_range(key);
         assert_ne!(range, index.byte_range(other_key));
         let shifted = fetch(file, range.start + 1..range.end + 1);

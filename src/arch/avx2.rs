@@ -96,11 +96,19 @@ impl Simd for Avx2 {
         unsafe { _mm256_movemask_ps(cast(v)) as u32 }
     }
 
+    #[inline(always)]
+    fn widen(self, bytes: u64) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes as i64)) }
+    }
+
     operations! {
         and(a, b) = _mm256_and_si256(a, b);
         and_not(a, b) = _mm256_andnot_si256(b, a);
         or(a, b) = _mm256_or_si256(a, b);
         xor(a, b) = _mm256_xor_si256(a, b);
+        add(a, b) = _mm256_add_epi32(a, b);
+        min(a, b) = _mm256_min_epu32(a, b);
         sub(a, b) = _mm256_sub_epi32(a, b);
         mul(a, b) = _mm256_mullo_epi32(a, b);
         eq(a, b) = _mm256_cmpeq_epi32(a, b);
@@ -108,6 +116,7 @@ impl Simd for Avx2 {
         shr<BY>(v) = _mm256_srli_epi32::<BY>(v);
         shl_each(v, by) = _mm256_sllv_epi32(v, by);
         shr_each(v, by) = _mm256_srlv_epi32(v, by);
+        shr_each_or_zero(v, by) = _mm256_srlv_epi32(v, by);
         spread_sign(v) = _mm256_srai_epi32::<31>(v);
         select_by_sign(flags, set, clear) = cast(_mm256_blendv_ps(cast(clear), cast(set), cast(flags)));
     }

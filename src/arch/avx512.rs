@@ -73,6 +73,10 @@ impl Simd for Avx512 {
         and_not(a: __m256i, b: __m256i) -> __m256i;
         or(a: __m256i, b: __m256i) -> __m256i;
         xor(a: __m256i, b: __m256i) -> __m256i;
+        add(a: __m256i, b: __m256i) -> __m256i;
+        min(a: __m256i, b: __m256i) -> __m256i;
+        widen(bytes: u64) -> __m256i;
+        shr_each_or_zero(v: __m256i, by: __m256i) -> __m256i;
         sub(a: __m256i, b: __m256i) -> __m256i;
         mul(a: __m256i, b: __m256i) -> __m256i;
         eq(a: __m256i, b: __m256i) -> __m256i;

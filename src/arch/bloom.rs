@@ -1,13 +1,16 @@
 //! Sets and tests a key's `K` bits in one cache line, for `K` of 1, 2, 4, 8 or 16.
 //!
 //! A line is sixteen little-endian 32-bit words. Sector `i` is words `i, i + K, i + 2K, ...`, and a
-//! key has one bit in each sector. That bit comes from `p = pattern * SALTS[i]`: the top five bits
-//! of `p` count down from the word's top bit, and the `log2(16 / K)` bits after them choose the
-//! word.
+//! key has one bit in each sector. That bit comes from `p = pattern * SALTS[i]`:
 //!
-//! A vector covers half a line, with lane `j` on word `j` or `j + 8`, and the first of the choosing
-//! bits picks the half. With `K = 8` that is all. With fewer, lane `j` works on sector `j % K` and
-//! counts only if the other choosing bits come to `j / K`. With 16, each half has its own salts.
+//! ```text
+//! bit of p   31     30 ... 26                          25 ...
+//!            half | bit, counted down from the top   | which of the half's 8 / K words
+//! ```
+//!
+//! A vector covers half a line, with lane `j` on word `j` or `j + 8`. With `K = 8` that is all. With
+//! fewer, lane `j` works on sector `j % K` and counts only if the last field comes to `j / K`. With
+//! 16, each half has its own salts and the first field is not used.
 
 use super::simd::Simd;
 
@@ -63,7 +66,7 @@ impl<const K: usize> Lanes<K> {
         salts
     };
 
-    /// For `K < 8`: the choosing bits after the first, as they stand in a product for each lane.
+    /// For `K < 8`: the last field, as it stands in a product, for each lane.
     const CHOICES: [u32; 8] = {
         let mut choices = [0; 8];
         let mut lane = 0;
@@ -79,7 +82,7 @@ impl<const K: usize> Lanes<K> {
         s.mul(s.splat(pattern), s.load(&Self::SALTS[half]))
     }
 
-    /// All ones in the lanes that count. The last lane's choice has every choosing bit set.
+    /// All ones in the lanes that count. The last lane's choice fills the field.
     #[inline(always)]
     fn counted<S: Simd>(s: S, products: S::V) -> S::V {
         s.eq(s.and(products, s.splat(Self::CHOICES[7])), s.load(&Self::CHOICES))
@@ -92,17 +95,23 @@ fn halves<S: Simd>(s: S, line: &Line) -> [S::V; 2] {
     [s.load_le(low), s.load_le(high)]
 }
 
+/// The middle field.
+#[inline(always)]
+fn depth<S: Simd>(s: S, products: S::V) -> S::V {
+    s.and(s.shr::<26>(products), s.splat(31))
+}
+
 /// Whether all of a key's bits are set.
 #[inline(always)]
 pub(crate) fn test<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32) -> bool {
     let [low, high] = halves(s, line);
     let p = Lanes::<K>::products(s, pattern, 0);
-    // Shifting a word left by the top five bits of its product brings the key's bit to the sign.
+    // Shifting a word left by the middle field brings the key's bit to the sign.
     let mut found = if K == 16 {
         let q = Lanes::<K>::products(s, pattern, 1);
-        s.and(s.shl_each(low, s.shr::<27>(p)), s.shl_each(high, s.shr::<27>(q)))
+        s.and(s.shl_each(low, depth(s, p)), s.shl_each(high, depth(s, q)))
     } else {
-        s.shl_each(s.select_by_sign(s.shl::<5>(p), high, low), s.shr::<27>(p))
+        s.shl_each(s.select_by_sign(p, high, low), depth(s, p))
     };
     if K < 8 {
         found = s.and_not(Lanes::<K>::counted(s, p), found);
@@ -114,17 +123,18 @@ pub(crate) fn test<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32) -> 
 /// Sets a key's bits.
 #[inline(always)]
 pub(crate) fn set<S: Simd, const K: usize>(s: S, line: &mut Line, pattern: u32) {
-    let top = s.splat(1 << 31);
     let p = Lanes::<K>::products(s, pattern, 0);
-    let mut bits = s.shr_each(top, s.shr::<27>(p));
+    let mut top = s.splat(1 << 31);
     if K < 8 {
-        bits = s.and(bits, Lanes::<K>::counted(s, p));
+        top = s.and(top, Lanes::<K>::counted(s, p));
     }
     let (low_bits, high_bits) = if K == 16 {
-        (bits, s.shr_each(top, s.shr::<27>(Lanes::<K>::products(s, pattern, 1))))
+        let q = Lanes::<K>::products(s, pattern, 1);
+        (s.shr_each(top, depth(s, p)), s.shr_each(top, depth(s, q)))
     } else {
-        let is_high = s.spread_sign(s.shl::<5>(p));
-        (s.and_not(bits, is_high), s.and(bits, is_high))
+        // The first two fields together shift the bit clean out of the wrong half.
+        let by = s.shr::<26>(p);
+        (s.shr_each_or_zero(top, by), s.shr_each_or_zero(top, s.xor(by, s.splat(32))))
     };
     let [low, high] = halves(s, line);
     *line = bytemuck::cast([s.le_bytes(s.or(low, low_bits)), s.le_bytes(s.or(high, high_bits))]);

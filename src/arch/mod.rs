@@ -6,6 +6,7 @@
 //! every back end reads and writes the same bytes by construction.
 
 #![allow(unsafe_code, reason = "this layer wraps it in safe functions")]
+#![allow(clippy::needless_range_loop, reason = "kernels step through several small arrays at once")]
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx2;
@@ -15,6 +16,7 @@ mod backend;
 pub(crate) mod band;
 pub(crate) mod bloom;
 mod pages;
+mod pick;
 mod pipeline;
 mod portable;
 pub(crate) mod positions;
@@ -24,6 +26,7 @@ pub(crate) mod window;
 pub use backend::Backend;
 pub(crate) use backend::{Isa, dispatch, dispatch_one};
 pub(crate) use pages::{HUGE_PAGE, advise_huge_pages};
-pub(crate) use pipeline::{check_lengths, stages};
+pub(crate) use pick::{pick, pick_mut};
+pub(crate) use pipeline::{LEAD, check_lengths, stages, worth_prefetching};
 pub use pipeline::{pipeline, prefetch};
 pub(crate) use simd::Simd;

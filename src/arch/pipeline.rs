@@ -2,7 +2,14 @@
 
 /// How many keys lie between a prefetch and the probe that needs it. A core keeps some twenty
 /// cache misses in flight, so a longer lead gains nothing.
-const LEAD: usize = 32;
+pub(crate) const LEAD: usize = 32;
+
+/// Whether a batch should prefetch from a filter of `bytes` bytes. A small one stays in the
+/// second-level cache, whose delay the CPU hides by itself.
+#[inline(always)]
+pub(crate) fn worth_prefetching(bytes: usize) -> bool {
+    bytes > 256 << 10
+}
 
 /// Asks the CPU to fetch the cache line that holds `bytes[offset]`. An offset past the end is
 /// harmless.

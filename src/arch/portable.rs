@@ -53,6 +53,8 @@ impl Simd for Portable {
         and_not(a, b) = a & !b;
         or(a, b) = a | b;
         xor(a, b) = a ^ b;
+        add(a, b) = a + b;
+        min(a, b) = a.min(b);
         sub(a, b) = a - b;
         mul(a, b) = a * b;
         eq(a, b) = a.simd_eq(b);

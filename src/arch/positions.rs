@@ -12,8 +12,9 @@ pub(crate) const WORDS: usize = 16;
 pub(crate) fn positions<const K: usize>(hash: u64) -> impl Iterator<Item = (usize, u32)> {
     (0..K).map(move |sector| {
         let product = (hash as u32).wrapping_mul(SALTS[sector]);
-        let choice = (product >> (23 + K.ilog2())) as usize % (WORDS / K);
-        (choice * K + sector, 31 - (product >> 27))
+        let choice = (product >> (23 + K.ilog2())) as usize % (8 / K).max(1);
+        let half = if K < WORDS { product as usize >> 31 } else { 0 };
+        (8 * half + choice * K + sector, 31 - (product >> 26) % 32)
     })
 }
 

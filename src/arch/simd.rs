@@ -19,8 +19,11 @@ pub(crate) trait Simd: Copy {
     fn and_not(self, a: Self::V, b: Self::V) -> Self::V;
     fn or(self, a: Self::V, b: Self::V) -> Self::V;
     fn xor(self, a: Self::V, b: Self::V) -> Self::V;
+    fn add(self, a: Self::V, b: Self::V) -> Self::V;
     fn sub(self, a: Self::V, b: Self::V) -> Self::V;
     fn mul(self, a: Self::V, b: Self::V) -> Self::V;
+    /// The unsigned minimum. Unchecked reads rest on it.
+    fn min(self, a: Self::V, b: Self::V) -> Self::V;
     /// All ones where the lanes are equal, and zero elsewhere.
     fn eq(self, a: Self::V, b: Self::V) -> Self::V;
 
@@ -39,6 +42,32 @@ pub(crate) trait Simd: Copy {
     fn select_by_sign(self, flags: Self::V, if_set: Self::V, if_clear: Self::V) -> Self::V {
         let set = self.spread_sign(flags);
         self.or(self.and(if_set, set), self.and_not(if_clear, set))
+    }
+
+    /// [`shr_each`](Self::shr_each) for counts below 64, giving zero from 32 up.
+    #[inline(always)]
+    fn shr_each_or_zero(self, v: Self::V, by: Self::V) -> Self::V {
+        let shifted = self.shr_each(v, self.and(by, self.splat(31)));
+        self.and_not(shifted, self.spread_sign(self.shl::<26>(by)))
+    }
+
+    /// Byte `i`, from the lowest, in lane `i`.
+    #[inline(always)]
+    fn widen(self, bytes: u64) -> Self::V {
+        self.load(&bytes.to_le_bytes().map(u32::from))
+    }
+
+    #[inline(always)]
+    fn sign_bools(self, v: Self::V) -> [bool; 8] {
+        static BOOLS: [[bool; 8]; 256] = {
+            let (mut bools, mut bit) = ([[false; 8]; 256], 0);
+            while bit < 8 * 256 {
+                bools[bit / 8][bit % 8] = (bit / 8) >> (bit % 8) & 1 == 1;
+                bit += 1;
+            }
+            bools
+        };
+        BOOLS[self.signs(v) as usize % 256]
     }
 
     #[inline(always)]

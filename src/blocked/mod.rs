@@ -7,12 +7,15 @@
 pub(crate) mod model;
 
 use crate::arch::bloom::{self, Line, with_k};
-use crate::arch::{Backend, dispatch, dispatch_one, pipeline, prefetch};
+use crate::arch::{
+    Backend, LEAD, Simd, check_lengths, dispatch, dispatch_one, pick, pick_mut, pipeline, prefetch,
+    worth_prefetching,
+};
 use crate::buffer::Buffer;
 use crate::error::{Error, Result};
 use crate::filter::{Filter, HashFilter, probes_by_key};
 use crate::format::{Family, TRAILER_LEN, Trailer, stored_filter};
-use crate::hash::{KeyHash, wide_mul};
+use crate::hash::KeyHash;
 
 pub(crate) const LINE: usize = size_of::<Line>();
 
@@ -56,7 +59,7 @@ impl<B: AsRef<[u8]>> Filter for BlockedBloom<B> {
     probes_by_key!();
 
     fn expected_fpr(&self) -> f64 {
-        model::rate(self.trailer.keys, self.view().count, self.trailer.k)
+        model::rate(self.trailer.keys, self.view().count(), self.trailer.k)
     }
 
     fn size_in_bytes(&self) -> usize {
@@ -93,27 +96,27 @@ pub(crate) fn check(payload_len: usize, k: u8) -> Result<()> {
     Ok(())
 }
 
-/// The `count` lines from `first` that make up one filter or partition.
+/// What a line that is not there reads as: it says maybe.
+pub(crate) const MISSING: &Line = &[0xFF; LINE];
+
+/// The lines of a filter that is not partitioned.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    pub lines: &'a [Line],
-    pub first: u64,
-    pub count: u64,
-}
+pub(crate) struct View<'a>(pub &'a [Line]);
 
 impl<'a> View<'a> {
     /// A trailer is shorter than a line, so it may be left on.
     #[inline(always)]
     pub(crate) fn whole(bytes: &'a [u8]) -> Self {
-        let lines = bytes.as_chunks().0;
-        Self { lines, first: 0, count: lines.len() as u64 }
+        Self(bytes.as_chunks().0)
     }
 
-    /// A line that is not there says maybe.
+    pub(crate) fn count(self) -> u64 {
+        self.0.len() as u64
+    }
+
     #[inline(always)]
     fn line(self, hash: u64) -> &'a Line {
-        let line = self.first + wide_mul(hash, self.count).0;
-        self.lines.get(line as usize).unwrap_or(&[0xFF; LINE])
+        pick(self.0, hash).unwrap_or(MISSING)
     }
 
     #[inline(always)]
@@ -123,11 +126,7 @@ impl<'a> View<'a> {
 
     #[inline(always)]
     pub(crate) fn contains(self, backend: Backend, k: u8, hash: u64) -> bool {
-        let (line, pattern) = (self.line(hash), hash as u32);
-        if k == 8 {
-            return dispatch_one!(backend, |s| bloom::test::<_, 8>(s, line, pattern));
-        }
-        dispatch_one!(backend, |s| with_k!(k, |K| bloom::test::<_, K>(s, line, pattern)))
+        line_contains(backend, k, self.line(hash), hash)
     }
 
     #[track_caller]
@@ -138,45 +137,79 @@ impl<'a> View<'a> {
         hashes: &[KeyHash],
         out: &mut [bool],
     ) {
-        let lines = self.lines;
-        let whole = move |_| View { lines, first: 0, count: lines.len() as u64 };
-        probe_batch(backend, k, whole, hashes, out);
+        probe_batch(backend, k, size_of_val(self.0), move |hash| self.line(hash), hashes, out);
     }
 }
 
-/// Answers a batch, each hash from the filter that `view_of` gives for it.
 #[inline(always)]
+pub(crate) fn line_contains(backend: Backend, k: u8, line: &Line, hash: u64) -> bool {
+    let pattern = hash as u32;
+    if k == 8 {
+        return dispatch_one!(backend, |s| bloom::test::<_, 8>(s, line, pattern));
+    }
+    line_contains_any_k(backend, k, line, pattern)
+}
+
+/// Out of line, so that what inlines into a caller is only the `k` of the usual sizes.
+#[inline(never)]
+fn line_contains_any_k(backend: Backend, k: u8, line: &Line, pattern: u32) -> bool {
+    with_k!(k, |K| dispatch_one!(backend, |s| bloom::test::<_, K>(s, line, pattern)))
+}
+
+/// Answers a batch, each hash from the line that `line_of` gives for it in a filter of `len` bytes.
+#[inline(always)]
+#[track_caller]
 pub(crate) fn probe_batch<'a>(
     backend: Backend,
     k: u8,
-    view_of: impl Fn(u64) -> View<'a>,
+    len: usize,
+    line_of: impl Fn(u64) -> &'a Line + Copy,
     hashes: &[KeyHash],
     out: &mut [bool],
 ) {
-    dispatch!(backend, |s| with_k!(k, |K| pipeline(
+    check_lengths(hashes, out);
+    let hashes: &[u64] = bytemuck::cast_slice(hashes);
+    if !worth_prefetching(len) {
+        return with_k!(k, |K| dispatch!(backend, |s| {
+            for (answer, &hash) in out.iter_mut().zip(hashes) {
+                *answer = bloom::test::<_, K>(s, line_of(hash), hash as u32);
+            }
+        }));
+    }
+    with_k!(k, |K| dispatch!(backend, |s| pipeline(
         hashes,
         out,
         #[inline(always)]
-        |hash| {
-            let line = view_of(hash.to_raw()).line(hash.to_raw());
+        |&hash| {
+            let line = line_of(hash);
             prefetch(line, 0);
-            (line, hash.to_raw() as u32)
+            (line, hash as u32)
         },
         #[inline(always)]
         |(line, pattern)| bloom::test::<_, K>(s, line, pattern),
     )));
 }
 
-/// Sets the bits of `hashes` in a payload of at least one line.
+/// Sets the bits of `hashes` in a payload.
 pub(crate) fn insert_batch(backend: Backend, k: u8, payload: &mut [u8], hashes: &[u64]) {
-    let lines: &mut [Line] = payload.as_chunks_mut().0;
-    let count = lines.len() as u64;
-    dispatch!(backend, |s| with_k!(k, |K| {
-        for (i, &hash) in hashes.iter().enumerate() {
-            if let Some(&ahead) = hashes.get(i + 32) {
-                prefetch(lines.as_flattened(), wide_mul(ahead, count).0 as usize * LINE);
-            }
-            bloom::set::<_, K>(s, &mut lines[wide_mul(hash, count).0 as usize], hash as u32);
+    let ahead = if worth_prefetching(payload.len()) { hashes.get(LEAD..) } else { None };
+    let (ahead, lines) = (ahead.unwrap_or_default(), payload.as_chunks_mut().0);
+    let (early, late) = hashes.split_at(ahead.len());
+    // The lines are about to be written, so they cannot wait in `pipeline` as references.
+    with_k!(k, |K| dispatch!(backend, |s| {
+        for (&hash, &ahead) in early.iter().zip(ahead) {
+            View(lines).prefetch(ahead);
+            insert::<_, K>(s, lines, hash);
+        }
+        for &hash in late {
+            insert::<_, K>(s, lines, hash);
         }
     }));
+}
+
+#[inline(always)]
+fn insert<S: Simd, const K: usize>(s: S, lines: &mut [Line], hash: u64) {
+    if let Some(line) = pick_mut(lines, hash) {
+        bloom::set::<S, K>(s, line, hash as u32);
+    }
 }

@@ -96,7 +96,7 @@ impl MutableBloom {
     pub fn union(&mut self, stored: &[u8]) -> Result<()> {
         let other = store::read(stored, Family::Blocked, self.hash_tag())?;
         must_match("number of bits for each key", self.store.trailer.k.into(), other.k.into())?;
-        must_match("number of blocks", self.blocks(), View::whole(stored).count)?;
+        must_match("number of blocks", self.blocks(), View::whole(stored).count())?;
         merge(self.store.payload_mut(), stored);
         self.store.trailer.add_keys(other.keys);
         Ok(())
@@ -133,7 +133,7 @@ impl MutableBloom {
         }
         let len = (self.blocks() >> halvings) * LINE as u64;
         let mut folded = Store::zeroed(len, self.store.trailer)?;
-        let groups = self.view().lines.chunks(1 << halvings);
+        let groups = self.view().0.chunks(1 << halvings);
         for (into, group) in folded.payload_mut().as_chunks_mut::<LINE>().0.iter_mut().zip(groups) {
             group.iter().for_each(|line| merge(into, line));
         }
@@ -153,7 +153,7 @@ impl MutableBloom {
 
     /// How many blocks of 64 bytes there are.
     pub fn blocks(&self) -> u64 {
-        self.view().count
+        self.view().count()
     }
 
     /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.

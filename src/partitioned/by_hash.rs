@@ -115,6 +115,7 @@ impl Router {
         let entries = self.groups.iter().flat_map(|group| &group.entries);
         let trailer = spec.trailer(entries.clone().map(Entry::keys).sum(), Some(Routing::Hash));
         let footer = Footer { payload_len, partitions, text_len: 0 };
+        footer.check_limit(&trailer)?;
         let bytes = sink.claim(payload_len + footer.index_len(&trailer), pages)?;
         let (mut payloads, index) = bytes.split_at_mut(payload_len as usize);
         for group in &self.groups {

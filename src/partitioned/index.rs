@@ -293,7 +293,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
                 Err(Error::NotFetched("they belong to another filter"))
             }
             (Some(run), Some(entry)) if run.partitions.contains(&number) => {
-                Ok(Partition { entry, bytes: run.bytes.as_ref(), base: run.offset })
+                Ok(Partition::new(entry, run.bytes.as_ref(), run.offset))
             }
             _ => Err(Error::NotFetched("the partition of a lookup is not among them")),
         }

@@ -4,7 +4,9 @@ use core::ops::Range;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::arch::Backend;
+use crate::arch::bloom::Line;
+use crate::arch::window::Words;
+use crate::arch::{Backend, pick, prefetch};
 use crate::blocked::{self, LINE};
 use crate::error::{Error, Result};
 use crate::format::{Family, Routing, TRAILER_LEN, Trailer, le_u32, le_u64};
@@ -16,11 +18,16 @@ use crate::spec::INDEX_ENTRY_LEN;
 /// The footer and the trailer.
 pub(crate) const TAIL_LEN: usize = 24 + TRAILER_LEN;
 
-/// The partition of a hash. Multiplying first makes the choice depend on all its bits, so those that
-/// the partition goes on to use are as evenly spread there as in the whole set.
+/// What chooses a hash's partition. Multiplying makes the choice depend on all its bits, so those
+/// that the partition goes on to use are as evenly spread there as in the whole set.
+#[inline(always)]
+fn routed(hash: u64) -> u64 {
+    hash.wrapping_mul(0xC4CE_B9FE_1A85_EC53)
+}
+
 #[inline(always)]
 pub(super) fn route(hash: u64, partitions: u32) -> usize {
-    wide_mul(hash.wrapping_mul(0xC4CE_B9FE_1A85_EC53), partitions.into()).0 as usize
+    wide_mul(routed(hash), partitions.into()).0 as usize
 }
 
 /// ```text
@@ -53,7 +60,7 @@ impl Entry {
     #[inline(always)]
     pub(super) fn range(&self) -> Range<u64> {
         let offset = le_u64(&self.0, 0) << 16 >> 16;
-        offset..offset + u64::from(le_u32(&self.0, 16))
+        offset..offset + self.len()
     }
 
     pub(super) fn keys(&self) -> u64 {
@@ -64,48 +71,73 @@ impl Entry {
         le_u64(&self.0, 24) == xxh3_64(payload)
     }
 
-    /// The partition within `bytes`, which are the filter's from offset `base`.
     #[inline(always)]
-    fn blocked<'a>(&self, bytes: &'a [u8], base: u64) -> blocked::View<'a> {
-        let Range { start, end } = self.range();
-        let (first, count) = (start.wrapping_sub(base) / LINE as u64, (end - start) / LINE as u64);
-        blocked::View { lines: bytes.as_chunks().0, first, count }
+    fn len(&self) -> u64 {
+        le_u32(&self.0, 16).into()
     }
 
-    /// As [`blocked`](Self::blocked).
+    /// A hash's line in a Bloom partition within `bytes`, which are the filter's from offset `base`.
     #[inline(always)]
-    fn ribbon<'a>(&self, bytes: &'a [u8], base: u64) -> ribbon::View<'a> {
-        let Range { start, end } = self.range();
-        let (start, end) = (start.wrapping_sub(base) as usize, end.wrapping_sub(base) as usize);
-        let shape = Shape::from_bytes(bytemuck::from_bytes(&self.0[6..16]));
-        ribbon::View { bytes, start, end, shape }
+    fn line<'a>(&self, bytes: &'a [u8], base: u64, hash: u64) -> &'a Line {
+        let first = self.range().start.wrapping_sub(base) / LINE as u64;
+        let line = first + wide_mul(hash, self.len() / LINE as u64).0;
+        bytes.as_chunks().0.get(line as usize).unwrap_or(blocked::MISSING)
+    }
+
+    /// A ribbon partition that starts at offset `start` of `bytes`.
+    #[inline(always)]
+    fn ribbon<'a>(&self, bytes: &'a [u8], start: u64) -> ribbon::View<'a> {
+        ribbon::View::new(
+            bytes,
+            start,
+            self.len(),
+            Shape::from_bytes(bytemuck::from_bytes(&self.0[6..16])),
+        )
     }
 }
 
 /// A partition whose bytes are at hand: `bytes` are the filter's from offset `base`.
 #[derive(Clone, Copy)]
 pub(crate) struct Partition<'a> {
-    pub(super) entry: &'a Entry,
-    pub(super) bytes: &'a [u8],
-    pub(super) base: u64,
+    entry: &'a Entry,
+    bytes: &'a [u8],
+    base: u64,
 }
 
-impl Partition<'_> {
+impl<'a> Partition<'a> {
+    /// Cuts the partition out of `bytes`, so that a ribbon's 32-bit offsets reach it wherever it is.
+    #[inline]
+    pub(super) fn new(entry: &'a Entry, bytes: &'a [u8], base: u64) -> Self {
+        let Range { start, end } = entry.range();
+        let within = start.wrapping_sub(base) as usize..end.wrapping_sub(base) as usize;
+        Self { entry, bytes: bytes.get(within).unwrap_or_default(), base: start }
+    }
+
+    #[inline(always)]
+    fn line(self, hash: u64) -> &'a Line {
+        self.entry.line(self.bytes, self.base, hash)
+    }
+
+    #[inline(always)]
+    fn ribbon(self) -> ribbon::View<'a> {
+        self.entry.ribbon(self.bytes, self.entry.range().start.wrapping_sub(self.base))
+    }
+
     #[inline]
     pub(crate) fn contains(self, trailer: &Trailer, backend: Backend, hash: u64) -> bool {
         if trailer.family == Family::Blocked {
-            self.entry.blocked(self.bytes, self.base).contains(backend, trailer.k, hash)
+            blocked::line_contains(backend, trailer.k, self.line(hash), hash)
         } else {
-            self.entry.ribbon(self.bytes, self.base).contains_on(backend, trailer.family, hash)
+            self.ribbon().contains_on(backend, trailer.family, hash)
         }
     }
 
     #[inline]
     pub(crate) fn prefetch(self, trailer: &Trailer, hash: u64) {
         if trailer.family == Family::Blocked {
-            self.entry.blocked(self.bytes, self.base).prefetch(hash);
+            prefetch(self.line(hash), 0);
         } else {
-            self.entry.ribbon(self.bytes, self.base).prefetch_on(trailer.family, hash);
+            self.ribbon().prefetch_on(trailer.family, hash);
         }
     }
 }
@@ -154,6 +186,17 @@ impl Footer {
         if self.payload_len + self.index_len(trailer) != len {
             return Err(Error::Damaged("its length is not what its index says"));
         }
+        self.check_limit(trailer)
+    }
+
+    pub(super) fn check_limit(self, trailer: &Trailer) -> Result<()> {
+        let len = self.payload_len + self.index_len(trailer);
+        if len > Words::MAX_BYTES
+            && trailer.family.is_ribbon()
+            && trailer.routing == Some(Routing::Hash)
+        {
+            return Err(Error::TooLarge("a ribbon partitioned by hash holds less than 16 GiB"));
+        }
         Ok(())
     }
 
@@ -185,6 +228,9 @@ pub(super) fn stored_index_checksum(index: &[u8]) -> u64 {
     le_u64(index, index.len().saturating_sub(TRAILER_LEN + 8))
 }
 
+/// Stands in for an index that is no longer there.
+const MISSING: &[Entry] = &[Entry([0; INDEX_ENTRY_LEN])];
+
 /// A whole partitioned filter in memory.
 #[derive(Clone, Copy)]
 pub(crate) struct Whole<'a> {
@@ -196,18 +242,21 @@ impl<'a> Whole<'a> {
     #[inline(always)]
     pub(crate) fn new(bytes: &'a [u8], footer: Footer) -> Self {
         let index = bytes.get(footer.payload_len as usize..).unwrap_or_default();
-        Self { bytes, entries: footer.entries(index) }
+        let entries = footer.entries(index);
+        Self { bytes, entries: if entries.is_empty() { MISSING } else { entries } }
     }
 
     #[inline(always)]
     pub(super) fn partition(self, number: usize) -> Partition<'a> {
-        const MISSING: &Entry = &Entry([0; INDEX_ENTRY_LEN]);
-        Partition { entry: self.entries.get(number).unwrap_or(MISSING), bytes: self.bytes, base: 0 }
+        Partition::new(&self.entries[number.min(self.entries.len() - 1)], self.bytes, 0)
     }
 
+    /// The partition of a hash, in a filter routed by hash. All share the one run of bytes, as a
+    /// batch needs.
     #[inline(always)]
     pub(crate) fn partition_of(self, hash: u64) -> Partition<'a> {
-        self.partition(route(hash, self.entries.len() as u32))
+        let entry = pick(self.entries, routed(hash)).unwrap_or(&MISSING[0]);
+        Partition { entry, bytes: self.bytes, base: 0 }
     }
 
     /// Answers a batch in a filter routed by hash.
@@ -221,10 +270,10 @@ impl<'a> Whole<'a> {
     ) {
         let bytes = self.bytes;
         if trailer.family == Family::Blocked {
-            let view_of = move |hash| self.partition_of(hash).entry.blocked(bytes, 0);
-            blocked::probe_batch(backend, trailer.k, view_of, hashes, out);
+            let line_of = move |hash| self.partition_of(hash).line(hash);
+            blocked::probe_batch(backend, trailer.k, bytes.len(), line_of, hashes, out);
         } else {
-            let view_of = move |hash| self.partition_of(hash).entry.ribbon(bytes, 0);
+            let view_of = move |hash| self.partition_of(hash).ribbon();
             with_words!(trailer.family, |W| ribbon::probe_batch::<W>(
                 backend, bytes, view_of, hashes, out
             ));
@@ -245,10 +294,10 @@ impl<'a> Whole<'a> {
             let rate = if entry.keys() == 0 {
                 0.0
             } else if trailer.family == Family::Blocked {
-                blocked::model::rate(entry.keys(), entry.blocked(self.bytes, 0).count, trailer.k)
+                blocked::model::rate(entry.keys(), entry.len() / LINE as u64, trailer.k)
             } else {
                 let rivals = if by_hash { trailer.keys } else { entry.keys() };
-                with_collisions(entry.ribbon(self.bytes, 0).rate(), rivals)
+                with_collisions(Partition::new(entry, self.bytes, 0).ribbon().rate(), rivals)
             };
             let weight = if by_hash { 1.0 } else { entry.keys() as f64 };
             (sum, weights, worst) = (sum + weight * rate, weights + weight, worst.max(rate));

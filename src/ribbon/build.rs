@@ -86,7 +86,7 @@ impl Solver {
         mut waiting: core::ops::Range<usize>,
         buckets: u32,
     ) -> Result<()> {
-        for bucket in 0..u64::from(buckets) {
+        for bucket in 0..buckets {
             let (done, later) = self.rows_and_keys[..waiting.end].split_at_mut(waiting.start);
             let count = later.iter().take_while(|&&key| place(key, buckets).0 == bucket).count();
             waiting.start += count;
@@ -122,7 +122,7 @@ impl Solver {
 
     /// Chooses the columns that meet `goal`. Returns the shape and the payload's length.
     pub(crate) fn shape(&self, words: usize, goal: Goal) -> (Shape, u64) {
-        let buckets = self.buckets.len() as u64;
+        let buckets = self.buckets.len() as u32;
         let layers = self.layers.len() as u8;
         let mut shape = Shape { columns: 1, layers, first_layer: self.layers[0], narrow: 0 };
         (shape.columns, shape.narrow) = match goal {
@@ -133,7 +133,7 @@ impl Solver {
             }
             Goal::Bytes(bytes) => {
                 // Spend what one column everywhere leaves over, or take back what it overspends.
-                let (column, blocks) = (2 * words as u64, buckets + 1);
+                let (column, blocks) = (2 * words as u64, u64::from(buckets) + 1);
                 let afforded =
                     (bytes + column * blocks).saturating_sub(shape.payload_len(words, buckets));
                 let total = (afforded / column).clamp(1, 32 * blocks);
@@ -146,12 +146,14 @@ impl Solver {
 
     /// Writes the payload into zeroed bytes of the length that [`shape`](Self::shape) gave.
     pub(crate) fn write<const W: usize>(&self, shape: Shape, payload: &mut [u8], backend: Backend) {
-        let view = View { bytes: &[], start: 0, end: payload.len(), shape };
+        let view = View::new(&[], 0, payload.len() as u64, shape);
         for (layer, size) in (0..).zip(&self.layers).skip(1) {
-            payload[view.layer_size_at(layer)..][..4].copy_from_slice(&size.to_le_bytes());
+            payload[4 * view.layer_size_at(layer) as usize..][..4]
+                .copy_from_slice(&size.to_le_bytes());
         }
         for (number, bucket) in (0..).zip(&self.buckets) {
-            payload[view.threshold_at(number)] |= bucket.threshold << (2 * (number % 4));
+            let word = 4 * view.threshold_at(number) as usize;
+            payload[word + number as usize % 16 / 4] |= bucket.threshold << (2 * (number % 4));
         }
         dispatch!(backend, |s| self.write_blocks::<_, W>(s, shape, payload));
     }
@@ -162,15 +164,15 @@ impl Solver {
         // The window's solution, for each group of eight columns. Free slots stay zero, which makes
         // the solution unique, whatever order the keys came in.
         let mut solution = [[[0; 8]; W]; 4];
-        let solution = &mut solution[..usize::from(shape.columns).div_ceil(8)];
+        let solution = &mut solution[..shape.groups() as usize];
         let mut end = self.rows;
         for block in (0..=self.buckets.len()).rev() {
             // The bucket before a block has the last pivots in it.
             let count = block.checked_sub(1).map_or(0, |bucket| self.buckets[bucket].rows);
             let rows = end - usize::from(count)..end;
             end = rows.start;
-            let columns = shape.columns_of(block as u64) as usize;
-            let stored = &mut payload[shape.block_offset(W, block as u64) as usize..];
+            let columns = shape.columns_of(block as u32) as usize;
+            let stored = &mut payload[4 * shape.block_offset(W, block as u32) as usize..];
             for (group, window) in solution.iter_mut().enumerate() {
                 substitute(
                     s,

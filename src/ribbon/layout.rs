@@ -4,11 +4,12 @@
 //! | block 0 | block 1 | ... | padding | ... thresholds, last first | sizes of layers 1, 2, ... |
 //! ```
 //!
-//! There is one block more than there are buckets. A block has `W / 2` parts of 32 slots, and a
-//! part is one 32-bit word for each column. Thresholds and layer sizes are found from the end, so
-//! that a probe needs no count of blocks.
+//! All offsets count 32-bit words. There is one block more than there are buckets. A block has
+//! `W / 2` parts of 32 slots, and a part is one word for each column. Thresholds and layer sizes are
+//! found from the end, so that a probe needs no count of blocks. Stored numbers may be anything, so
+//! arithmetic on them wraps.
 
-use crate::arch::window::Offsets;
+use crate::arch::window::Words;
 use crate::error::{Error, Result};
 use crate::format::le_u32;
 use crate::hash::wide_mul;
@@ -20,8 +21,8 @@ pub(super) const KEPT_RANKS: [u8; 4] = [16, 13, 9, 0];
 /// Each layer takes some 5% of the keys of the one before, so ten would do for any honest input.
 pub(super) const MAX_LAYERS: u8 = 64;
 
-/// What a vector load may read past the last block's first word.
-const OVERREAD: u64 = 32;
+/// The words that a vector load may read past the last block.
+const OVERREAD: u64 = 8;
 
 /// The hash that a layer works from, given the one before: for the first layer, the key's. It is a
 /// bijection, and strong enough that counters and other weak hashes spread over the buckets.
@@ -30,11 +31,18 @@ pub(super) fn remix(hash: u64) -> u64 {
     hash.wrapping_mul(0xBF58_476D_1CE4_E5B9).swap_bytes().wrapping_mul(0x94D0_49BB_1331_11EB)
 }
 
-/// A key's bucket among a layer's `buckets`, and its rank there. Sorting by `mixed` sorts by both.
+/// Sixteen times a key's bucket among a layer's `buckets`, plus its rank there. Sorting by `mixed`
+/// sorts by both.
 #[inline(always)]
-pub(super) fn place(mixed: u64, buckets: u32) -> (u64, u8) {
-    let (bucket_and_rank, _) = wide_mul(mixed, 16 * u64::from(buckets));
-    (bucket_and_rank / 16, bucket_and_rank as u8 % 16)
+pub(super) fn position(mixed: u64, buckets: u32) -> u32 {
+    wide_mul(mixed, buckets.wrapping_mul(16).into()).0 as u32
+}
+
+/// A key's bucket and rank.
+#[inline(always)]
+pub(super) fn place(mixed: u64, buckets: u32) -> (u32, u8) {
+    let position = position(mixed, buckets);
+    (position / 16, position as u8 % 16)
 }
 
 /// A key's coefficients and its fingerprint, whose bit `c` is the right side in column `c`.
@@ -42,8 +50,8 @@ pub(super) fn place(mixed: u64, buckets: u32) -> (u64, u8) {
 pub(super) fn equation<const W: usize>(mixed: u64) -> ([u32; W], u32) {
     let (fingerprint, first) = wide_mul(mixed, 0xD6E8_FEB8_6659_FD93);
     let second = first.swap_bytes().wrapping_mul(0xFF51_AFD7_ED55_8CCD);
-    let words = [first, first >> 32, second, second >> 32];
-    (core::array::from_fn(|w| words[w] as u32), fingerprint as u32)
+    let words: [u32; 4] = bytemuck::cast([first.to_le(), second.to_le()]);
+    (core::array::from_fn(|w| u32::from_le(words[w])), fingerprint as u32)
 }
 
 /// The parameters that are stored beside a payload.
@@ -68,94 +76,106 @@ impl Shape {
         [self.columns, self.layers, a, b, c, d, e, f, g, h]
     }
 
+    /// Reads a shape that nothing has checked. Probes shift by the columns, so those are forced into
+    /// range.
     #[inline(always)]
     pub(crate) fn from_bytes(bytes: &[u8; Self::LEN]) -> Self {
         let (first_layer, narrow) = (le_u32(bytes, 2), le_u32(bytes, 6));
-        Self { columns: bytes[0], layers: bytes[1], first_layer, narrow }
+        Self { columns: bytes[0].wrapping_sub(1) % 32 + 1, layers: bytes[1], first_layer, narrow }
     }
 
-    /// Checks in constant time that a payload of `len` bytes can have this shape.
+    /// Reads a shape, and checks in constant time that a payload of `len` bytes can have it.
     #[inline]
-    pub(crate) fn check(self, words: usize, len: usize) -> Result<()> {
-        let in_range = (1..=32).contains(&self.columns) && (1..=MAX_LAYERS).contains(&self.layers);
-        if in_range && self.payload_len(words, u64::from(self.first_layer)) <= len as u64 {
-            return Ok(());
+    pub(crate) fn checked(bytes: &[u8; Self::LEN], words: usize, len: usize) -> Result<Self> {
+        let shape = Self::from_bytes(bytes);
+        if shape.columns == bytes[0]
+            && (1..=MAX_LAYERS).contains(&shape.layers)
+            && (shape.payload_len(words, shape.first_layer)..=Words::MAX_BYTES)
+                .contains(&(len as u64))
+        {
+            return Ok(shape);
         }
         Err(Error::Damaged("its ribbon parameters do not fit its size"))
     }
 
+    /// How many vectors of eight columns cover a block.
     #[inline(always)]
-    pub(super) fn columns_of(self, block: u64) -> u32 {
-        // Stored parameters may be anything, and the result is used to shift.
-        (u32::from(self.columns).saturating_sub(u32::from(block < u64::from(self.narrow)))).min(32)
+    pub(super) fn groups(self) -> u32 {
+        u32::from(self.columns).div_ceil(8)
     }
 
-    /// The byte offset of a block, in a ribbon whose equations have `words` words.
     #[inline(always)]
-    pub(super) fn block_offset(self, words: usize, block: u64) -> u64 {
-        let columns = (block * u64::from(self.columns)).wrapping_sub(block.min(self.narrow.into()));
-        columns.wrapping_mul(2 * words as u64)
+    pub(super) fn columns_of(self, block: u32) -> u32 {
+        u32::from(self.columns) - u32::from(block < self.narrow)
     }
 
-    /// The length of a payload with `buckets` buckets in all: whole columns of a block.
+    /// The offset of a block, in a ribbon whose equations have `words` words.
+    #[inline(always)]
+    pub(super) fn block_offset(self, words: usize, block: u32) -> u32 {
+        let columns = block.wrapping_mul(self.columns.into()).wrapping_sub(block.min(self.narrow));
+        columns.wrapping_mul(words as u32 / 2)
+    }
+
+    /// The bytes in a payload of `buckets` buckets in all: a multiple of one column of one block.
     #[inline]
-    pub(super) fn payload_len(self, words: usize, buckets: u64) -> u64 {
-        let tail = buckets.div_ceil(4) + 4 * (u64::from(self.layers) - 1);
-        self.block_offset(words, buckets + 1)
-            + tail.max(OVERREAD).next_multiple_of(2 * words as u64)
+    pub(super) fn payload_len(self, words: usize, buckets: u32) -> u64 {
+        let (parts, blocks) = (words as u64 / 2, u64::from(buckets) + 1);
+        let columns = blocks * u64::from(self.columns) - blocks.min(self.narrow.into());
+        let tail = u64::from(buckets.div_ceil(16)) + u64::from(self.layers) - 1;
+        4 * (parts * columns + (tail.max(OVERREAD) + parts - 1) / parts * parts)
     }
 }
 
-/// One filter or partition: the bytes `start..end`. Its reads stay within `bytes` whatever the
-/// other fields say.
+/// One filter or partition: the words `start..end`.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
-    pub bytes: &'a [u8],
-    pub start: usize,
-    pub end: usize,
+    pub words: Words<'a>,
+    pub start: u32,
+    pub end: u32,
     pub shape: Shape,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// The view of `len` bytes from offset `start` of `bytes`.
+    #[inline(always)]
+    pub(crate) fn new(bytes: &'a [u8], start: u64, len: u64, shape: Shape) -> Self {
+        let start = (start / 4) as u32;
+        Self { words: Words::new(bytes), start, end: start.wrapping_add((len / 4) as u32), shape }
+    }
+
     /// Where the size of a layer after the first is stored.
     #[inline(always)]
-    pub(super) fn layer_size_at(self, layer: u8) -> usize {
-        self.end.wrapping_sub(4 * usize::from(self.shape.layers.wrapping_sub(layer)))
+    pub(super) fn layer_size_at(self, layer: u8) -> u32 {
+        self.end.wrapping_sub(self.shape.layers.into()).wrapping_add(layer.into())
     }
 
     #[inline(always)]
     pub(super) fn layer_size(self, layer: u8) -> u32 {
         match layer {
             0 => self.shape.first_layer,
-            _ => le_u32(self.bytes, self.layer_size_at(layer)),
+            _ => self.words.word(self.layer_size_at(layer)),
         }
     }
 
-    /// The byte that holds a bucket's threshold, in bits `2 * (bucket % 4)` and the next.
+    /// The word that holds a bucket's threshold, in bit `2 * (bucket % 16)` and the next.
     #[inline(always)]
-    pub(super) fn threshold_at(self, bucket: u64) -> usize {
-        self.layer_size_at(1).wrapping_sub(1).wrapping_sub((bucket / 4) as usize)
+    pub(super) fn threshold_at(self, bucket: u32) -> u32 {
+        self.layer_size_at(0).wrapping_sub(bucket / 16)
     }
 
     #[inline(always)]
-    pub(super) fn kept_ranks(self, bucket: u64) -> u8 {
-        kept_ranks(self.bytes, self.threshold_at(bucket), bucket as u8)
+    pub(super) fn kept_ranks(self, bucket: u32) -> u8 {
+        KEPT_RANKS[(self.words.word(self.threshold_at(bucket)) >> (2 * (bucket % 16))) as usize % 4]
     }
 
+    /// Where each part of a bucket's two blocks starts.
     #[inline(always)]
-    pub(super) fn offsets<const W: usize>(self, bucket: u64) -> Offsets<W> {
-        let first = self.start.wrapping_add(self.shape.block_offset(W, bucket) as usize);
-        let mut offsets = [first; W];
-        for word in 1..W {
-            let columns = self.shape.columns_of(bucket + ((word - 1) / (W / 2)) as u64);
-            offsets[word] = offsets[word - 1].wrapping_add(4 * columns as usize);
+    pub(super) fn offsets<const W: usize>(self, bucket: u32) -> [u32; W] {
+        let mut offsets = [self.start.wrapping_add(self.shape.block_offset(W, bucket)); W];
+        for w in 1..W {
+            let block = bucket.wrapping_add(((w - 1) / (W / 2)) as u32);
+            offsets[w] = offsets[w - 1].wrapping_add(self.shape.columns_of(block));
         }
         offsets
     }
-}
-
-#[inline(always)]
-pub(super) fn kept_ranks(bytes: &[u8], threshold_at: usize, bucket: u8) -> u8 {
-    let four = bytes.get(threshold_at).copied().unwrap_or(0);
-    KEPT_RANKS[usize::from(four >> (2 * (bucket % 4)) & 3)]
 }

@@ -10,15 +10,16 @@
 //! The code is generic over `W`, the 32-bit words in an equation: 2 for `ribbon` and 4 for
 //! `ribbon-compact`.
 
+mod batch;
 mod build;
 mod layout;
 pub(crate) mod model;
 mod probe;
 mod sort;
 
+pub(crate) use batch::probe_batch;
 pub(crate) use build::Solver;
 pub(crate) use layout::{Shape, View};
-pub(crate) use probe::probe_batch;
 
 use crate::arch::{Backend, dispatch_one};
 use crate::buffer::Buffer;
@@ -92,16 +93,14 @@ pub(crate) fn read_shape(bytes: &[u8], family: Family) -> Result<Shape> {
     let Some((payload, shape)) = body.split_last_chunk() else {
         return Err(Error::Damaged("it is too short for a ribbon"));
     };
-    let shape = Shape::from_bytes(shape);
-    shape.check(words(family), payload.len())?;
-    Ok(shape)
+    Shape::checked(shape, words(family), payload.len())
 }
 
 impl<'a> View<'a> {
     /// The payload of an unpartitioned ribbon.
     #[inline(always)]
     pub(crate) fn whole(bytes: &'a [u8], shape: Shape) -> Self {
-        Self { bytes, start: 0, end: bytes.len().wrapping_sub(Shape::LEN + TRAILER_LEN), shape }
+        Self::new(bytes, 0, bytes.len().wrapping_sub(Shape::LEN + TRAILER_LEN) as u64, shape)
     }
 
     pub(crate) fn expected_fpr(self, keys: u64) -> f64 {
@@ -127,7 +126,7 @@ impl<'a> View<'a> {
         out: &mut [bool],
     ) {
         let whole = move |_| Self { start: 0, ..self };
-        with_words!(family, |W| probe_batch::<W>(backend, self.bytes, whole, hashes, out));
+        with_words!(family, |W| probe_batch::<W>(backend, self.words.bytes(), whole, hashes, out));
     }
 }
 

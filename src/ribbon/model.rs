@@ -39,7 +39,7 @@ pub(super) fn bumped_at_most(keys: u64) -> u64 {
 /// For each bucket in turn, the share of strangers that end in it or in one before it.
 fn shares(
     layers: impl Iterator<Item = u32>,
-    kept_ranks: impl Fn(u64) -> u8,
+    kept_ranks: impl Fn(u32) -> u8,
 ) -> impl Iterator<Item = f64> {
     let sizes = layers.flat_map(|size| (0..size).map(move |bucket| (bucket, size)));
     let (mut settled, mut share_a_rank) = (0.0, 0.0);
@@ -65,7 +65,7 @@ fn columns_needed(rate: f64) -> u8 {
 pub(super) fn columns_for_rate(
     rate: f64,
     layers: impl Iterator<Item = u32>,
-    kept_ranks: impl Fn(u64) -> u8,
+    kept_ranks: impl Fn(u32) -> u8,
 ) -> (u8, u32) {
     let columns = columns_needed(rate);
     let widest = mixed_rate(columns, 0.0);
@@ -78,8 +78,7 @@ impl View<'_> {
     pub(crate) fn rate(self) -> f64 {
         let layers = (0..self.shape.layers).map(|layer| self.layer_size(layer));
         // A bucket takes two bits at least, which bounds the work whatever the shape says.
-        let narrow =
-            (self.shape.narrow as usize).min(self.end.saturating_sub(self.start).saturating_mul(4));
+        let narrow = (self.shape.narrow as usize).min(self.words.bytes().len().saturating_mul(4));
         let share = shares(layers, |bucket| self.kept_ranks(bucket)).take(narrow).last();
         mixed_rate(self.shape.columns, share.unwrap_or(0.0))
     }
@@ -114,7 +113,7 @@ pub(crate) fn estimate(words: usize, keys: u64, goal: Goal) -> (u64, f64) {
     // Each layer has some sixteen times fewer keys than the one before.
     let layers = 1 + (keys / 4).max(1).ilog(16) as u8;
     let no_columns = Shape { layers, ..Shape::default() };
-    let tail = no_columns.payload_len(words, (slots / block) as u64);
+    let tail = no_columns.payload_len(words, (slots / block) as u32);
     match goal {
         Goal::Rate(rate) => (libm::ceil(slots * mean_columns(rate) / 8.0) as u64 + tail, rate),
         Goal::Bytes(bytes) => {

@@ -49,7 +49,7 @@ impl Sorter {
         let stretches = (buckets as usize >> shift) + 1;
         let stretch_of = |mixed| place(mixed, buckets).0 as usize >> shift;
         self.stretches.sort(mixed, stretches, stretch_of, out)?;
-        let longest = 2 * (hashes.len() / buckets as usize) << shift;
+        let longest = (2 * (hashes.len() / buckets as usize)) << shift;
         for stretch in 0..stretches {
             let keys = &mut out[self.stretches.range(stretch)];
             if keys.len() > longest {

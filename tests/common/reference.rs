@@ -49,8 +49,15 @@ pub fn contains(filter: &[u8], hash: u64) -> bool {
 pub fn blocked_bits(len: usize, k: usize, hash: u64) -> impl Iterator<Item = usize> {
     (0..k).map(move |sector| {
         let product = (hash as u32).wrapping_mul(SALTS[sector]);
-        let word = sector + k * pick(u64::from(product << 5) << 32, 16 / k);
-        512 * pick(hash, len / 64) + 32 * word + 31 - (product >> 27) as usize
+        let word = match k {
+            16 => sector,
+            _ => {
+                sector
+                    + 8 * (product >> 31) as usize
+                    + k * pick(u64::from(product << 6) << 32, 8 / k)
+            }
+        };
+        512 * pick(hash, len / 64) + 32 * word + 31 - (product >> 26) as usize % 32
     })
 }
 
@@ -72,8 +79,8 @@ fn ribbon(payload: &[u8], shape: &[u8], width: usize, mut hash: u64) -> bool {
         };
         hash = hash.wrapping_mul(0xBF58476D1CE4E5B9).swap_bytes().wrapping_mul(0x94D049BB133111EB);
         let (bucket, rank) = (buckets_before + pick(hash, buckets), pick(hash, 16 * buckets) % 16);
-        let threshold = payload[table - 1 - bucket / 4] >> (2 * (bucket % 4)) & 3;
-        if rank < [16, 13, 9, 0][usize::from(threshold)] {
+        let threshold = number(payload, table - 4 - bucket / 16 * 4, 4) >> (2 * (bucket % 16)) & 3;
+        if rank < [16, 13, 9, 0][threshold] {
             let product = hash as u128 * 0xD6E8FEB86659FD93;
             let second = (product as u64).swap_bytes().wrapping_mul(0xFF51AFD7ED558CCD);
             let coefficients = u128::from(second) << 64 | u128::from(product as u64);
