@@ -13,7 +13,8 @@ impl Spec {
     /// The stored size of a filter of `keys` distinct keys.
     ///
     /// It is exact for an unpartitioned Bloom filter, and under `bits=` it is an upper bound from
-    /// 10,000 keys up. Otherwise it is within 0.5% and a hundred bytes: a ribbon's size depends on
+    /// 10,000 keys up. Otherwise it is within 0.5% and a hundred bytes (3% with partitions of
+    /// under 4096 bytes): a ribbon's size depends on
     /// how its keys fall. The bounds that a filter partitioned by key range stores come on top.
     ///
     /// ```
@@ -92,9 +93,15 @@ impl Spec {
     /// If [`build`](Self::build) would refuse so many keys.
     pub fn estimate_scratch(&self, keys: u64) -> Result<u64> {
         let (bytes, family) = (self.estimate_bytes(keys)?, self.family());
-        let solving = |keys| match family.is_ribbon() {
-            true => ribbon::model::scratch(ribbon::words(family), keys),
-            false => 0,
+        let solving = |keys: u64| match family {
+            Family::Ribbon | Family::RibbonCompact => {
+                ribbon::model::scratch(ribbon::words(family), keys)
+            }
+            Family::Blocked => {
+                let len = (keys as f64 * self.bits_at_scale / 8.0 * 1.01) as u64;
+                blocked::build::scratch(len)
+            }
+            _ => 0,
         };
         Ok(match self.partition_bytes() {
             Some(_) => by_hash::scratch(self, keys, bytes, solving),

@@ -109,6 +109,7 @@ impl Trailer {
     }
 
     /// Everything that comes before the checksum.
+    #[inline(always)]
     pub(crate) fn fields(&self) -> [u8; 16] {
         let mut fields = [0; 16];
         fields[..8].copy_from_slice(&self.keys.to_le_bytes());
@@ -135,26 +136,53 @@ impl Trailer {
     /// Reads the trailer at the end of `bytes`, without its checksum.
     #[inline]
     pub(crate) fn read(bytes: &[u8]) -> Result<Self> {
-        let trailer = find(bytes)?;
-        let &[k, family, routing, hash_tag, version] = &trailer[7..12] else { unreachable!() };
-        if version != VERSION {
-            return Err(Error::Newer("format version"));
+        let (stored, trailer) = (find(bytes)?, Self::of(bytes));
+        let known = trailer.fields();
+        for (at, field) in [(11, "format version"), (8, "family"), (9, "routing")] {
+            if stored[at] != known[at] {
+                return Err(Error::Newer(field));
+            }
         }
-        let Some(&family) = Family::ALL.get(usize::from(family)) else {
-            return Err(Error::Newer("family"));
+        Ok(trailer)
+    }
+
+    /// As [`read`](Self::read), unchecked.
+    #[inline(always)]
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let stored = bytes.last_chunk().unwrap_or(&[0; TRAILER_LEN]);
+        let family = match stored[8] {
+            1 => Family::Blocked,
+            2 => Family::Ribbon,
+            3 => Family::RibbonCompact,
+            4 => Family::Classic,
+            5 => Family::Counting,
+            _ => Family::None,
         };
-        let routing = match routing {
-            0 => None,
+        let routing = match stored[9] {
             1 => Some(Routing::Hash),
             2 => Some(Routing::Range),
-            _ => return Err(Error::Newer("routing")),
+            _ => None,
         };
-        Ok(Self { keys: le_u64(trailer, 0) << 8 >> 8, k, family, routing, hash_tag })
+        Self {
+            keys: le_u64(stored, 0) << 8 >> 8,
+            k: stored[7],
+            family,
+            routing,
+            hash_tag: stored[10],
+        }
+    }
+
+    /// Whether `bytes` end in the trailer of a whole filter of this `family`, in one comparison.
+    #[inline(always)]
+    pub(crate) fn is_whole(bytes: &[u8], family: Family) -> bool {
+        let expected = Self { keys: 0, k: 0, family, routing: None, hash_tag: 0xFF }.fields();
+        let stored = bytes.last_chunk::<TRAILER_LEN>();
+        stored.is_some_and(|stored| le_u64(stored, 8) | 0xFF << 16 == le_u64(&expected, 8))
     }
 
     /// The error for a filter that is not the `expected` kind.
     #[cold]
-    pub(crate) fn wrong_kind(&self, expected: &'static str) -> Error {
+    pub(crate) fn wrong_kind(self, expected: &'static str) -> Error {
         let found = match self.routing {
             None => self.family.name(),
             Some(Routing::Hash) => "a filter partitioned by hash",
@@ -194,7 +222,7 @@ pub(crate) fn le_u64(bytes: &[u8], at: usize) -> u64 {
 }
 
 /// The methods of a filter that is a view of stored bytes. The type has the fields `bytes`,
-/// `trailer` and `backend`, and a constructor `with_trailer` that checks the rest in constant time.
+/// `trailer` and `backend`, and a constructor `read` that makes the constant-time checks.
 macro_rules! stored_filter {
     ($name:ident) => {
         impl<B: AsRef<[u8]>> $name<B> {
@@ -216,10 +244,9 @@ macro_rules! stored_filter {
             /// # Errors
             ///
             /// As [`open`](Self::open), as far as the last few bytes show.
-            #[inline]
+            #[inline(always)]
             pub fn open_unverified(bytes: B) -> $crate::error::Result<Self> {
-                let trailer = $crate::format::Trailer::read(bytes.as_ref())?;
-                Self::with_trailer(bytes, trailer)
+                Self::read(bytes)
             }
 
             /// The bytes to store.

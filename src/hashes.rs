@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::arch::{Backend, dispatch};
+use crate::arch::{Backend, dispatch, prefetch};
 use crate::buffer::{Pages, reserve};
 use crate::error::Result;
 use crate::format::check_key_count;
@@ -93,6 +93,10 @@ pub(crate) fn without_repeats(
     all.iter().copied().filter(move |&hash| core::mem::replace(&mut previous, hash) != hash)
 }
 
+/// The most bins for a sort that is out of cache. Each is a page being written, and with more the TLB
+/// misses at every key.
+pub(crate) const STREAMS: usize = 512;
+
 /// A stable counting sort into bins, which then knows where each bin lies.
 #[derive(Default)]
 pub(crate) struct Bins {
@@ -121,8 +125,13 @@ impl Bins {
         }
         items.for_each(|item| {
             let next = &mut next[bin_of(item)];
-            out[*next as usize] = item;
-            *next += 1;
+            let at = *next;
+            *next = at + 1;
+            out[at as usize] = item;
+            // Hundreds of streams are too many for the CPU to follow by itself.
+            if bins <= STREAMS {
+                prefetch(bytemuck::cast_slice(out), (at as usize).wrapping_add(16).wrapping_mul(8));
+            }
         });
         Ok(())
     }

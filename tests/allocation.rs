@@ -59,6 +59,13 @@ fn scratch_stays_within_its_bound_and_its_estimate() {
 }
 
 #[test]
+fn a_large_bloom_build_stays_within_its_estimate() {
+    let (spec, hashes, mut size) = (spec("blocked:bits=64"), members(4_400_000), 0);
+    let peak = measure(|| size = spec.build(&hashes).unwrap().size_in_bytes() as u64).bytes_max;
+    assert!((size / 3..=spec.estimate_scratch(4_400_000).unwrap()).contains(&(peak - size)));
+}
+
+#[test]
 fn a_builder_reuses_its_memory() {
     let hashes = members(100_000);
     for text in ["blocked:bits=10", "ribbon:fpr=1%", "ribbon-compact:fpr=1%"] {

@@ -61,6 +61,28 @@ fn probes_match_the_reference_at_every_alignment_and_batch_length() {
 }
 
 #[test]
+fn long_batches_on_filters_that_are_prefetched_match_the_reference() {
+    let (keys, probes) = (members(70_000), probes(4200));
+    for family in ["blocked", "ribbon", "ribbon-compact"] {
+        for partition in ["", ",partition=4096"] {
+            let mut filter = spec(&format!("{family}:bits=31.5{partition}")).build(&keys).unwrap();
+            assert!(filter.size_in_bytes() > 256 << 10);
+            let expected = expected(filter.as_bytes(), &probes);
+            for backend in Backend::available() {
+                filter.set_backend(backend);
+                for len in [1, 15, 16, 31, 32, 33, 2047, 2048, 2049, 4200] {
+                    assert_eq!(
+                        answers(&filter, &probes[..len]),
+                        expected[..len],
+                        "{filter:?} {len}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn the_typed_views_match_the_reference() {
     let probes = probes(600);
     for spec in specs() {

@@ -25,6 +25,22 @@ fn every_size_keeps_its_keys_through_store_and_open() {
 }
 
 #[test]
+fn a_bloom_filter_past_the_caches_has_exactly_its_keys_bits() {
+    // Hashes that crowd one region fill its queue many times, and the rest leave theirs part full.
+    let crowded = |hash: KeyHash| KeyHash::from_raw(hash.to_raw() >> (hash.to_raw() % 2 * 12));
+    let hashes: Vec<_> = members(4_400_000).into_iter().map(crowded).collect();
+    let built = spec("blocked:bits=64").build(&hashes).unwrap();
+    let mut payload = vec![0u8; built.size_in_bytes() - 24];
+    assert!(payload.len() > 32 << 20);
+    for hash in hashes {
+        for position in reference::blocked_bits(payload.len(), 16, hash.to_raw()) {
+            payload[position / 8] |= 1 << (position % 8);
+        }
+    }
+    assert!(built.as_bytes().starts_with(&payload));
+}
+
+#[test]
 fn an_empty_filter_says_no_and_none_says_maybe() {
     let mut probes = strangers(5000);
     probes.extend([0, 1, u64::MAX].map(KeyHash::from_raw));

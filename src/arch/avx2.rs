@@ -50,16 +50,17 @@ macro_rules! operations {
 
 impl Simd for Avx2 {
     type V = __m256i;
+    type Folded = __m256i;
 
     #[inline(always)]
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
+    fn run_with<A, B, C, R>(self, a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
         #[inline]
         #[target_feature(enable = "avx2,bmi1,bmi2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
+        fn with_avx2<A, B, C, R>(a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
+            work(a, b, c)
         }
         // SAFETY: `self` proves the features.
-        unsafe { with_avx2(work) }
+        unsafe { with_avx2(a, b, c, work) }
     }
 
     #[inline(always)]
@@ -121,34 +122,45 @@ impl Simd for Avx2 {
         select_by_sign(flags, set, clear) = cast(_mm256_blendv_ps(cast(clear), cast(set), cast(flags)));
     }
 
-    /// Folding a lane in half keeps its parity and frees the other half, so two vectors merge into
-    /// one, twice, and the last folds serve all four at once.
+    /// XORing a lane's four bytes keeps its parity, and then four vectors fit in one. Each half of the
+    /// result has that half's four lanes of `a`, a byte each, then of `b`, `c` and `d`.
     #[inline(always)]
-    fn parities(self, [a, b, c, d]: [__m256i; 4]) -> u32 {
+    fn fold(self, [a, b, c, d]: [__m256i; 4]) -> __m256i {
         // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
         unsafe {
-            // Each lane: 16 bits of a, then 16 of b. Likewise c and d.
-            let ab = _mm256_blend_epi16::<0xAA>(
-                self.xor(a, self.shr::<16>(a)),
-                self.xor(b, self.shl::<16>(b)),
-            );
-            let cd = _mm256_blend_epi16::<0xAA>(
-                self.xor(c, self.shr::<16>(c)),
-                self.xor(d, self.shl::<16>(d)),
-            );
-            // In each half of a register: the low bytes of its four lanes of a, those of b, and
-            // then the high bytes likewise.
-            let by_byte = _mm256_broadcastsi128_si256(_mm_setr_epi8(
-                0, 4, 8, 12, 2, 6, 10, 14, 1, 5, 9, 13, 3, 7, 11, 15,
-            ));
-            let (ab, cd) = (_mm256_shuffle_epi8(ab, by_byte), _mm256_shuffle_epi8(cd, by_byte));
-            let bytes = self.xor(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
-            let bytes = _mm256_permutevar8x32_epi32(bytes, self.load(&[0, 4, 1, 5, 2, 6, 3, 7]));
+            // Word `i` gets byte `i` of each lane, so that whole words are to be XORed.
+            let by_byte = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            let by_byte = _mm256_broadcastsi128_si256(by_byte);
+            let by_byte = hidden(by_byte);
+            let (a, b) = (_mm256_shuffle_epi8(a, by_byte), _mm256_shuffle_epi8(b, by_byte));
+            let (c, d) = (_mm256_shuffle_epi8(c, by_byte), _mm256_shuffle_epi8(d, by_byte));
+            let ab = self.xor(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+            let cd = self.xor(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+            self.xor(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd))
+        }
+    }
+
+    #[inline(always)]
+    fn parities(self, folded: __m256i) -> u32 {
+        // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
+        unsafe {
+            let bytes = _mm256_permutevar8x32_epi32(folded, self.load(&[0, 4, 1, 5, 2, 6, 3, 7]));
             let nibbles = self.and(self.xor(bytes, self.shr::<4>(bytes)), self.splat(0x0F0F_0F0F));
-            let is_odd = _mm256_broadcastsi128_si256(_mm_setr_epi8(
-                0, -1, -1, 0, -1, 0, 0, -1, -1, 0, 0, -1, 0, -1, -1, 0,
-            ));
+            let is_odd = _mm_setr_epi8(0, -1, -1, 0, -1, 0, 0, -1, -1, 0, 0, -1, 0, -1, -1, 0);
+            let is_odd = _mm256_broadcastsi128_si256(is_odd);
             _mm256_movemask_epi8(_mm256_shuffle_epi8(is_odd, nibbles)) as u32
         }
     }
+}
+
+/// Hides a constant shuffle from the compiler, which would merge it with the next into more
+/// instructions than the two.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn hidden(mut v: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(ymm_reg) v, options(pure, nomem, nostack, preserves_flags))
+    };
+    v
 }

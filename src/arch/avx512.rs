@@ -7,7 +7,7 @@
 use core::arch::x86_64::{__m256i, _mm256_popcnt_epi32};
 
 use super::avx2::{Avx2, has_features};
-use super::simd::Simd;
+use super::simd::{Simd, parities_one_by_one};
 
 /// Proof of AVX-512 F, VL, BW and VPOPCNTDQ, on top of AVX2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,14 +47,14 @@ impl Simd for Avx512 {
     type V = __m256i;
 
     #[inline(always)]
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
+    fn run_with<A, B, C, R>(self, a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
         #[inline]
         #[target_feature(enable = "avx2,bmi1,bmi2,avx512f,avx512vl,avx512bw,avx512vpopcntdq")]
-        fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
-            work()
+        fn with_avx512<A, B, C, R>(a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
+            work(a, b, c)
         }
         // SAFETY: `self` proves the features.
-        unsafe { with_avx512(work) }
+        unsafe { with_avx512(a, b, c, work) }
     }
 
     #[inline(always)]
@@ -62,6 +62,8 @@ impl Simd for Avx512 {
         // SAFETY: `self` proves VPOPCNTDQ and VL.
         self.shl::<31>(unsafe { _mm256_popcnt_epi32(v) })
     }
+
+    parities_one_by_one!();
 
     as_avx2! {
         splat(value: u32) -> __m256i;

@@ -54,15 +54,18 @@ impl Backend {
     /// allow.
     #[inline]
     pub fn best() -> Self {
-        let detect = || Self::available().last().unwrap_or(Self(Isa::Portable(Portable)));
         #[cfg(feature = "std")]
         {
             // Some engines open a filter at every probe, so this is one load.
-            static BEST: std::sync::OnceLock<Backend> = std::sync::OnceLock::new();
-            *BEST.get_or_init(detect)
+            static BEST: std::sync::LazyLock<Backend> = std::sync::LazyLock::new(Backend::detect);
+            *BEST
         }
         #[cfg(not(feature = "std"))]
-        detect()
+        Self::detect()
+    }
+
+    fn detect() -> Self {
+        Self::available().last().unwrap_or(Self(Isa::Portable(Portable)))
     }
 
     /// Every back end that this CPU can run, slowest first.
@@ -102,19 +105,24 @@ impl fmt::Debug for Backend {
 }
 
 /// `dispatch!(backend, |simd| work)` compiles `work` once for each instruction set, with `simd`
-/// bound to its proof, and runs the one that `backend` names. `work` moves what it captures.
+/// bound to its proof, and runs the one that `backend` names. `work` moves what it captures. With
+/// `|simd, a, b, c|`, those three variables are passed as arguments instead.
 macro_rules! dispatch {
-    ($backend:expr, |$simd:ident| $work:expr) => {
+    ($backend:expr, |$simd:ident| $work:expr) => {{
+        let (_a, _b, _c) = ((), (), ());
+        $crate::arch::dispatch!($backend, |$simd, _a, _b, _c| $work)
+    }};
+    ($backend:expr, |$simd:ident, $($arg:ident),+| $work:expr) => {
         match $backend.0 {
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-            $crate::arch::Isa::Avx2($simd) => $crate::arch::dispatch!(@run $simd, $work),
+            $crate::arch::Isa::Avx2($simd) => $crate::arch::dispatch!(@run $simd, $($arg)+, $work),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-            $crate::arch::Isa::Avx512($simd) => $crate::arch::dispatch!(@run $simd, $work),
-            $crate::arch::Isa::Portable($simd) => $crate::arch::dispatch!(@run $simd, $work),
+            $crate::arch::Isa::Avx512($simd) => $crate::arch::dispatch!(@run $simd, $($arg)+, $work),
+            $crate::arch::Isa::Portable($simd) => $crate::arch::dispatch!(@run $simd, $($arg)+, $work),
         }
     };
-    (@run $simd:ident, $work:expr) => {
-        $crate::arch::Simd::run($simd, #[inline(always)] move || $work)
+    (@run $simd:ident, $($arg:ident)+, $work:expr) => {
+        $crate::arch::Simd::run_with($simd, $($arg),+, #[inline(always)] move |$($arg),+| $work)
     };
 }
 pub(crate) use dispatch;
@@ -122,10 +130,10 @@ pub(crate) use dispatch;
 /// [`dispatch!`] for a single probe. A program compiled for AVX2 or better has no choice to make,
 /// so the probe inlines into its caller.
 macro_rules! dispatch_one {
-    ($backend:expr, |$simd:ident| $work:expr) => {
+    ($backend:expr, $($closure:tt)+) => {
         $crate::arch::dispatch!(
             $crate::arch::Isa::COMPILED_IN.map_or($backend, $crate::arch::Backend),
-            |$simd| $work
+            $($closure)+
         )
     };
 }

@@ -1,4 +1,4 @@
-//! The prefetch pipeline that all batches share.
+//! Prefetching, and the pipeline that batches share.
 
 /// How many keys lie between a prefetch and the probe that needs it. A core keeps some twenty
 /// cache misses in flight, so a longer lead gains nothing.
@@ -78,25 +78,6 @@ pub fn pipeline<'a, T, S: Copy, A>(
     }
     for (i, answer) in late.iter_mut().enumerate() {
         *answer = test(ring[(rest.len() + i) % LEAD]);
-    }
-}
-
-/// [`pipeline`] for steps that handle several keys each and keep their state in place.
-#[inline(always)]
-pub(crate) fn stages<S, const DEPTH: usize>(
-    steps: usize,
-    ring: &mut [S; DEPTH],
-    mut locate: impl FnMut(usize, &mut S),
-    mut test: impl FnMut(usize, &S),
-) {
-    let lead = steps.min(DEPTH - 1);
-    for step in 0..steps + lead {
-        if step < steps {
-            locate(step, &mut ring[step % DEPTH]);
-        }
-        if let Some(step) = step.checked_sub(lead) {
-            test(step, &ring[step % DEPTH]);
-        }
     }
 }
 

@@ -4,7 +4,7 @@
 use bytemuck::cast;
 use wide::{i32x8, u32x8};
 
-use super::simd::Simd;
+use super::simd::{Simd, parities_one_by_one};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Portable;
@@ -24,8 +24,8 @@ impl Simd for Portable {
     // Out of line, like the other back ends, so that a dispatching caller stays small.
     #[cfg_attr(target_arch = "x86_64", inline(never))]
     #[cfg_attr(not(target_arch = "x86_64"), inline(always))]
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        work()
+    fn run_with<A, B, C, R>(self, a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
+        work(a, b, c)
     }
 
     #[inline(always)]
@@ -47,6 +47,8 @@ impl Simd for Portable {
     fn signs(self, v: u32x8) -> u32 {
         cast::<_, i32x8>(self.spread_sign(v)).to_bitmask()
     }
+
+    parities_one_by_one!();
 
     operations! {
         and(a, b) = a & b;

@@ -5,10 +5,12 @@
 /// A flag lives in its lane's sign bit, where x86 blends and collects it from.
 pub(crate) trait Simd: Copy {
     type V: Copy;
+    type Folded: Copy;
 
     /// Runs `work` in a function compiled for this instruction set. Whatever is to use the
     /// instructions must be inlined into it, hence `#[inline(always)]` throughout the kernels.
-    fn run<R>(self, work: impl FnOnce() -> R) -> R;
+    /// The arguments travel in registers, where what `work` captures may not.
+    fn run_with<A, B, C, R>(self, a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R;
 
     fn splat(self, value: u32) -> Self::V;
     fn load(self, lanes: &[u32; 8]) -> Self::V;
@@ -90,13 +92,29 @@ pub(crate) trait Simd: Copy {
         self.mul(self.and(v, self.splat(0x8888_8888)), self.splat(0x1111_1111))
     }
 
-    /// The parities of four vectors: bit `8 * i + lane` for that lane of `vectors[i]`.
-    #[inline(always)]
-    fn parities(self, vectors: [Self::V; 4]) -> u32 {
-        let mut bits = 0;
-        for (i, v) in vectors.into_iter().enumerate() {
-            bits |= self.signs(self.parity(v)) << (8 * i);
-        }
-        bits
-    }
+    /// The first half of taking four vectors' parities. The halves are two links of a long chain,
+    /// which a batch keeps apart.
+    fn fold(self, vectors: [Self::V; 4]) -> Self::Folded;
+
+    /// The second half: bit `8 * i + lane` for that lane of `vectors[i]`.
+    fn parities(self, folded: Self::Folded) -> u32;
 }
+
+/// [`Simd::fold`] and [`Simd::parities`] for an instruction set that does it all in the first.
+macro_rules! parities_one_by_one {
+    () => {
+        type Folded = u32;
+
+        #[inline(always)]
+        fn fold(self, [a, b, c, d]: [Self::V; 4]) -> u32 {
+            let (a, b, c, d) = (self.parity(a), self.parity(b), self.parity(c), self.parity(d));
+            self.signs(a) | self.signs(b) << 8 | self.signs(c) << 16 | self.signs(d) << 24
+        }
+
+        #[inline(always)]
+        fn parities(self, folded: u32) -> u32 {
+            folded
+        }
+    };
+}
+pub(super) use parities_one_by_one;

@@ -27,80 +27,95 @@ impl<'a> Words<'a> {
         self.bytes
     }
 
-    /// The `N` bytes from word `at`, which with their length must not pass word `last + 8`.
+    /// The last offset from which `N` bytes, of 4 or 32, can be read.
     #[inline(always)]
-    unsafe fn read<const N: usize>(self, at: u32) -> &'a [u8; N] {
-        // SAFETY: the caller keeps the bytes in bounds, and a byte array needs no alignment.
-        unsafe { &*self.bytes.as_ptr().add(4 * at as usize).cast() }
+    fn last<const N: usize>(self) -> u32 {
+        const { assert!(N == 4 || N == 32) };
+        self.last.saturating_add(8 - N as u32 / 4)
+    }
+
+    /// The `N` bytes from word `at`.
+    #[inline(always)]
+    pub(crate) fn read<const N: usize>(self, at: u32) -> &'a [u8; N] {
+        // SAFETY: the offset is at most the last.
+        unsafe { read(self.bytes, at.min(self.last::<N>())) }
     }
 
     #[inline(always)]
     pub(crate) fn word(self, at: u32) -> u32 {
-        // SAFETY: word `last + 7` is in bounds, and so are those before.
-        u32::from_le_bytes(*unsafe { self.read(at.min(self.last.saturating_add(7))) })
+        u32::from_le_bytes(*self.read(at))
     }
 
-    /// [`word`](Self::word) in each lane. Gather instructions are no faster on Zen, nor on Intel
-    /// with the microcode for Downfall.
+    /// [`read`](Self::read) at eight offsets, later.
     #[inline(always)]
-    pub(crate) fn gather<S: Simd>(self, s: S, at: S::V) -> S::V {
-        let at = in_memory(s.lanes(s.min(at, s.splat(self.last.saturating_add(7)))));
-        // SAFETY: as in `word`.
-        s.load(&at.map(|at| u32::from_le_bytes(*unsafe { self.read(at) })))
-    }
-
-    /// An equation's left side in eight columns: bit `c` for column `c`.
-    ///
-    /// For each word of coefficients, `at` is where its 32 slots have the first of those columns.
-    /// Lanes past a block's last column read its neighbour's words, and the caller ignores them.
-    #[inline(always)]
-    pub(crate) fn sum<S: Simd, const W: usize>(
-        self,
-        s: S,
-        at: [u32; W],
-        coefficients: [u32; W],
-    ) -> u32 {
-        let mut terms = s.splat(0);
-        for w in 0..W {
-            // SAFETY: the offset is at most `last`.
-            let columns = s.load_le(unsafe { self.read(at[w].min(self.last)) });
-            terms = s.xor(terms, s.and(columns, s.splat(coefficients[w])));
-        }
-        s.signs(s.parity(terms))
-    }
-
-    /// [`sum`](Self::sum) for eight equations, one to a lane.
-    #[inline(always)]
-    pub(crate) fn sums<S: Simd, const W: usize>(
-        self,
-        s: S,
-        at: [S::V; W],
-        coefficients: &[[u32; W]; 8],
-    ) -> S::V {
-        let mut offsets = [[0; 8]; W];
-        for w in 0..W {
-            offsets[w] = s.lanes(s.min(at[w], s.splat(self.last)));
-        }
-        let offsets = in_memory(offsets);
-        let mut sums = 0;
-        for half in 0..2 {
-            let mut terms = [s.splat(0); 4];
-            for (key, terms) in (4 * half..).zip(&mut terms) {
-                for w in 0..W {
-                    // SAFETY: the offset is at most `last`.
-                    let columns = s.load_le(unsafe { self.read(offsets[w][key]) });
-                    *terms = s.xor(*terms, s.and(columns, s.splat(coefficients[key][w])));
-                }
-            }
-            sums |= u64::from(s.parities(terms)) << (32 * half);
-        }
-        s.widen(sums)
+    pub(crate) fn reads<S: Simd, const N: usize>(self, s: S, at: S::V) -> Reads<'a, N> {
+        Reads { at: s.lanes(s.min(at, s.splat(self.last::<N>()))), bytes: self.bytes }
     }
 }
 
-/// Makes the compiler store a vector and load its lanes, which takes half the instructions of
-/// extracting them.
+/// # Safety
+///
+/// The `N` bytes from word `at` must be within `bytes`.
 #[inline(always)]
-pub(crate) fn in_memory<T>(value: T) -> T {
-    core::hint::black_box(value)
+unsafe fn read<const N: usize>(bytes: &[u8], at: u32) -> &[u8; N] {
+    // SAFETY: the caller keeps the bytes in bounds, and a byte array needs no alignment.
+    unsafe { &*bytes.as_ptr().add(4 * at as usize).cast() }
+}
+
+/// Eight offsets, from each of which `N` bytes can be read.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+pub(crate) struct Reads<'a, const N: usize> {
+    at: [u32; 8],
+    bytes: &'a [u8],
+}
+
+impl<'a, const N: usize> Reads<'a, N> {
+    #[inline(always)]
+    pub(crate) fn offsets(&self) -> &[u32; 8] {
+        &self.at
+    }
+
+    /// Gives each lane's bytes. It keeps their base in a register meanwhile.
+    #[inline(always)]
+    pub(crate) fn reader(&self) -> impl Fn(usize) -> &'a [u8; N] + Copy {
+        let bytes = self.bytes;
+        // SAFETY: `Words::reads` clamped the offset to these bytes.
+        #[inline(always)]
+        move |lane| unsafe { read(bytes, self.at[lane]) }
+    }
+}
+
+/// An equation's terms in eight columns. Each lane's parity is the left side in that column.
+///
+/// Each word of coefficients goes with those columns of its 32 slots. Lanes past a block's last
+/// column hold its neighbour's words, and the caller ignores them.
+#[inline(always)]
+pub(crate) fn terms<S: Simd, const W: usize>(
+    s: S,
+    columns: [&[u8; 32]; W],
+    coefficients: &[u32; W],
+) -> S::V {
+    let mut terms = s.splat(0);
+    for w in 0..W {
+        terms = s.xor(terms, s.and(s.load_le(columns[w]), s.splat(coefficients[w])));
+    }
+    terms
+}
+
+/// An equation's left side in eight columns: bit `c` for column `c`.
+#[inline(always)]
+pub(crate) fn sum<S: Simd, const W: usize>(
+    s: S,
+    columns: [&[u8; 32]; W],
+    coefficients: [u32; W],
+) -> u32 {
+    s.signs(s.parity(terms(s, columns, &coefficients)))
+}
+
+/// Stops the compiler from merging the stores on each side into a vector, and so vectorising the
+/// scalar code that feeds them. Moving its lanes in and out would cost more than it saves.
+#[inline(always)]
+pub(crate) fn keep_scalar() {
+    core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::Release);
 }

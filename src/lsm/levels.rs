@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::allocate::{Claim, candidates, total_bytes, uniform, wasted_reads};
-use super::sizing::{ONE_BIT, Sizing, check_keys, refusal, with_millibits};
+use super::sizing::{MOST_BITS, ONE_BIT, Sizing, check_keys, refusal, with_millibits};
 use crate::error::{Error, Result};
 use crate::format::{Family, MAX_KEYS};
 use crate::spec::Spec;
@@ -228,9 +228,10 @@ impl Budget {
 fn largest_build(claims: &[Claim]) -> Result<u64> {
     claims.iter().filter(|claim| claim.family != Family::None).try_fold(0, |most, claim| {
         let keys = claim.bare.keys.min(claim.file_keys);
-        // Scratch does not depend on the bits a key. The hashes take eight bytes each, in a vector
-        // that may be half empty.
-        let scratch = with_millibits(claim.family, ONE_BIT)?.estimate_scratch(keys)?;
+        // The level's bits are not chosen yet, so allow for the family's most. The
+        // hashes take eight bytes each, in a vector that may be half empty.
+        let most_bits = if claim.family.is_ribbon() { 32 * ONE_BIT } else { MOST_BITS };
+        let scratch = with_millibits(claim.family, most_bits)?.estimate_scratch(keys)?;
         Ok((scratch + 16 * keys).max(most))
     })
 }

@@ -79,20 +79,25 @@ impl Entry {
     /// A hash's line in a Bloom partition within `bytes`, which are the filter's from offset `base`.
     #[inline(always)]
     fn line<'a>(&self, bytes: &'a [u8], base: u64, hash: u64) -> &'a Line {
-        let first = self.range().start.wrapping_sub(base) / LINE as u64;
-        let line = first + wide_mul(hash, self.len() / LINE as u64).0;
-        bytes.as_chunks().0.get(line as usize).unwrap_or(blocked::MISSING)
+        // The shape is zeros, so the offset needs no mask. Choosing a byte and rounding down chooses
+        // the same line as choosing a line.
+        let byte = le_u64(&self.0, 0).wrapping_sub(base).wrapping_add(wide_mul(hash, self.len()).0);
+        let at = byte as usize / LINE * LINE;
+        bytes
+            .get(at..=at + (LINE - 1))
+            .and_then(<[u8]>::first_chunk)
+            .unwrap_or_else(blocked::missing)
     }
 
     /// A ribbon partition that starts at offset `start` of `bytes`.
     #[inline(always)]
     fn ribbon<'a>(&self, bytes: &'a [u8], start: u64) -> ribbon::View<'a> {
-        ribbon::View::new(
-            bytes,
+        ribbon::Region::new(
             start,
             self.len(),
             Shape::from_bytes(bytemuck::from_bytes(&self.0[6..16])),
         )
+        .view(bytes)
     }
 }
 
@@ -123,12 +128,12 @@ impl<'a> Partition<'a> {
         self.entry.ribbon(self.bytes, self.entry.range().start.wrapping_sub(self.base))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contains(self, trailer: &Trailer, backend: Backend, hash: u64) -> bool {
         if trailer.family == Family::Blocked {
             blocked::line_contains(backend, trailer.k, self.line(hash), hash)
         } else {
-            self.ribbon().contains_on(backend, trailer.family, hash)
+            self.ribbon().region.contains_on(backend, trailer.family, self.bytes, hash)
         }
     }
 
@@ -165,12 +170,22 @@ impl Footer {
         } else if !trailer.family.is_ribbon() {
             return Err(Error::Newer("family of partitions"));
         }
-        let tail = bytes.last_chunk::<TAIL_LEN>().map_or(&[][..], |tail| tail);
-        let (payload_len, partitions) = (le_u64(tail, 0), le_u32(tail, 8));
-        if partitions == 0 || payload_len >> 48 != 0 {
+        let footer = Self::of(bytes);
+        if footer.partitions == 0 || footer.payload_len >> 48 != 0 {
             return Err(Error::Damaged("its index has no valid footer"));
         }
-        Ok(Self { payload_len, partitions, text_len: le_u32(tail, 12) })
+        Ok(footer)
+    }
+
+    /// As [`read`](Self::read), unchecked.
+    #[inline(always)]
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let tail = bytes.last_chunk().unwrap_or(&[0; TAIL_LEN]);
+        Self {
+            payload_len: le_u64(tail, 0),
+            partitions: le_u32(tail, 8),
+            text_len: le_u32(tail, 12),
+        }
     }
 
     #[inline]
@@ -255,7 +270,7 @@ impl<'a> Whole<'a> {
     /// batch needs.
     #[inline(always)]
     pub(crate) fn partition_of(self, hash: u64) -> Partition<'a> {
-        let entry = pick(self.entries, routed(hash)).unwrap_or(&MISSING[0]);
+        let entry = pick(self.entries, routed(hash)).expect("there is always an entry");
         Partition { entry, bytes: self.bytes, base: 0 }
     }
 
@@ -274,7 +289,7 @@ impl<'a> Whole<'a> {
             blocked::probe_batch(backend, trailer.k, bytes.len(), line_of, hashes, out);
         } else {
             let view_of = move |hash| self.partition_of(hash).ribbon();
-            with_words!(trailer.family, |W| ribbon::probe_batch::<W>(
+            with_words!(trailer.family, |W| ribbon::probe_batch::<W, false>(
                 backend, bytes, view_of, hashes, out
             ));
         }

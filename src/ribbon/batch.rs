@@ -2,19 +2,30 @@
 //!
 //! All keys are probed in the first layer, without a branch on any. The few that were bumped are
 //! then probed again, singly. The arithmetic here is [`View`]'s, lane by lane.
+//!
+//! One key's probe is a chain of some seventy cycles, and a CPU holds too few of those in flight to
+//! keep it busy. So the chain is cut into stages, and each step works on different keys in each:
+//!
+//! ```text
+//! step     0      1                  DEPTH        DEPTH + 1             DEPTH + 2
+//!          hash   locate, prefetch   read, fold   parities, threshold   answer
+//! ```
+//!
+//! The shared `pipeline` has only two stages, which leave most of the chain in one piece.
 
 use super::layout::{KEPT_RANKS, View, equation, position, remix};
 use super::probe::prefetch_windows;
-use crate::arch::window::{Words, in_memory};
-use crate::arch::{Backend, Simd, check_lengths, dispatch, stages, worth_prefetching};
+use crate::arch::window::{Reads, Words, keep_scalar, terms};
+use crate::arch::{Backend, Simd, check_lengths, dispatch, worth_prefetching};
 use crate::hash::KeyHash;
 
 /// Keys in one run of the pipeline. Its bumped keys are settled at its end.
 const RUN: usize = 2048;
 
 /// Answers a batch, each hash from the filter that `view_of` gives for it, all within `bytes`.
+/// `SAME` says that it gives the same for all.
 #[inline(always)]
-pub(crate) fn probe_batch<'a, const W: usize>(
+pub(crate) fn probe_batch<'a, const W: usize, const SAME: bool>(
     backend: Backend,
     bytes: &'a [u8],
     view_of: impl Fn(u64) -> View<'a> + Copy,
@@ -24,36 +35,29 @@ pub(crate) fn probe_batch<'a, const W: usize>(
     check_lengths(hashes, out);
     let (hashes, words): (&[u64], _) = (bytemuck::cast_slice(hashes), Words::new(bytes));
     let far = worth_prefetching(bytes.len());
-    dispatch!(backend, |s| {
-        let whole = hashes.len() / 8 * 8;
+    // Setting up the pipeline costs about as much as it saves on sixteen keys.
+    let piped = if hashes.len() < 16 { 0 } else { hashes.len() / 8 * 8 };
+    if far {
+        hashes[piped..].iter().for_each(|&hash| view_of(hash).prefetch::<W>(hash));
+    }
+    for (hashes, out) in hashes[..piped].chunks(RUN).zip(out.chunks_mut(RUN)) {
+        let mut bumped = [0u64; RUN / 64];
+        let bumped = &mut bumped[..hashes.len().div_ceil(64)];
+        let (answers, marks) = (&mut *out, bytemuck::cast_slice_mut(bumped));
+        dispatch!(backend, |s| first_layer::<_, W, SAME>(
+            s, words, view_of, hashes, answers, marks
+        ));
         if far {
-            hashes[whole..].iter().for_each(|&hash| view_of(hash).prefetch::<W>(hash));
+            set_bits(bumped)
+                .for_each(|i| view_of(hashes[i]).prefetch_bumped::<W>(remix(hashes[i])));
         }
-        for (hashes, out) in hashes[..whole].chunks(RUN).zip(out.chunks_mut(RUN)) {
-            let mut bumped = [0u64; RUN / 64];
-            let bumped = &mut bumped[..hashes.len().div_ceil(64)];
-            first_layer::<_, W>(
-                s,
-                words,
-                far,
-                view_of,
-                hashes,
-                out,
-                bytemuck::cast_slice_mut(bumped),
-            );
-            if far {
-                for i in set_bits(bumped) {
-                    view_of(hashes[i]).prefetch_bumped::<W>(remix(hashes[i]));
-                }
-            }
-            for i in set_bits(bumped) {
-                out[i] = view_of(hashes[i]).contains_bumped::<_, W>(s, remix(hashes[i]));
-            }
-        }
-        for (answer, &hash) in out[whole..].iter_mut().zip(&hashes[whole..]) {
-            *answer = view_of(hash).contains::<_, W>(s, hash);
-        }
-    });
+        dispatch!(backend, |s| for i in set_bits(bumped) {
+            out[i] = view_of(hashes[i]).contains_from::<_, W>(s, 1, remix(hashes[i]));
+        });
+    }
+    for (answer, &hash) in out[piped..].iter_mut().zip(&hashes[piped..]) {
+        *answer = view_of(hash).contains::<W>(backend, hash);
+    }
 }
 
 /// The positions of the set bits of a bitmap that was written as bytes.
@@ -74,84 +78,190 @@ fn set_bits(bitmap: &[u64]) -> impl Iterator<Item = usize> {
     )
 }
 
-/// Eight keys between the two stages.
+/// Steps between hashing eight keys and reading their words. They are prefetched after the first.
+const DEPTH: usize = 4;
+
+/// Eight keys from their hashing to the reading of their words.
 #[derive(Clone, Copy)]
-struct Located<V, const W: usize> {
-    offsets: [V; W],
-    thresholds_at: V,
-    positions: V,
+#[repr(C, align(32))]
+struct Waiting<'a, const W: usize> {
+    hashed: Hashed<W>,
+    columns: [Reads<'a, 32>; W],
+    thresholds: Reads<'a, 4>,
     /// The columns that count.
-    masks: V,
-    fingerprints: [u32; 8],
+    masks: [u32; 8],
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+struct Hashed<const W: usize> {
+    positions: [u32; 8],
     coefficients: [[u32; W]; 8],
+    fingerprints: [u32; 8],
+    /// The [`fields`] of each key's filter, unless all have the same.
+    fields: [[u32; 8]; 4],
     groups: u32,
 }
 
-/// Answers whole groups of eight keys from the first layer, and marks those that it bumped.
+/// Eight keys whose words have been read.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+struct Read<S: Simd> {
+    thresholds: [u32; 8],
+    positions: S::V,
+    masks: S::V,
+    /// The fingerprints, less the left sides in all columns but the first eight.
+    wrong: S::V,
+    folded: [S::Folded; 2],
+    sums: [u32; 2],
+}
+
 #[inline(always)]
-fn first_layer<'a, S: Simd, const W: usize>(
+fn fields(view: View) -> [u32; 4] {
+    [view.start, view.threshold_at(0), view.shape.columns.into(), view.shape.narrow]
+}
+
+/// Answers whole vectors of keys from the first layer, and marks those that it bumped.
+#[inline(always)]
+fn first_layer<'a, S: Simd, const W: usize, const SAME: bool>(
     s: S,
-    words: Words,
-    far: bool,
+    words: Words<'a>,
     view_of: impl Fn(u64) -> View<'a> + Copy,
     hashes: &[u64],
     out: &mut [bool],
     bumped: &mut [u8],
 ) {
-    let (hashes, out, zero) = (hashes.as_chunks::<8>().0, out.as_chunks_mut::<8>().0, s.splat(0));
-    let empty = Located {
-        offsets: [zero; W],
-        thresholds_at: zero,
+    let (hashes, zero) = (hashes.as_chunks::<8>().0, s.splat(0));
+    let (out, bumped) = (&mut out.as_chunks_mut().0[..hashes.len()], &mut bumped[..hashes.len()]);
+    let hashed = Hashed {
+        positions: [0; 8],
+        coefficients: [[0; W]; 8],
+        fingerprints: [0; 8],
+        fields: [[0; 8]; 4],
+        groups: view_of(0).shape.groups(),
+    };
+    let (columns, thresholds) = ([words.reads(s, zero); W], words.reads(s, zero));
+    let mut ring = [Waiting { hashed, columns, thresholds, masks: [0; 8] }; DEPTH];
+    let folded = [s.fold([zero; 4]); 2];
+    let mut read = [Read::<S> {
+        thresholds: [0; 8],
         positions: zero,
         masks: zero,
-        fingerprints: [0; 8],
-        coefficients: [[0; W]; 8],
-        groups: 0,
-    };
-    stages(
-        hashes.len(),
-        &mut [empty; 4],
-        #[inline(always)]
-        |step, keys| {
-            keys.locate(s, view_of, &hashes[step]);
-            if far {
-                keys.prefetch(s, words);
+        wrong: zero,
+        folded,
+        sums: [0; 2],
+    }; 4];
+    let same = SAME.then(|| fields(view_of(0)));
+
+    // Lanes that were stored singly are loaded as a vector a whole step later. Any sooner, the load
+    // would wait for every instruction before it.
+    for step in 0..hashes.len() + DEPTH + 2 {
+        let behind =
+            |steps: usize| Some(step.wrapping_sub(steps)).filter(|&item| item < hashes.len());
+        let keys = &mut ring[step % DEPTH];
+        let old = &mut read[step.wrapping_sub(DEPTH) % 4];
+        match (hashes.get(step), behind(DEPTH)) {
+            (Some(new), Some(_)) => {
+                keys.exchange::<S, SAME>(s, words, Some(old), Some(new), view_of)
             }
-        },
-        #[inline(always)]
-        |step, keys| {
-            out[step] = keys.hold(s, words);
-            bumped[step] = keys.bumped(s, words);
-        },
-    );
+            (Some(new), None) => keys.exchange::<S, SAME>(s, words, None, Some(new), view_of),
+            (None, Some(_)) => keys.exchange::<S, SAME>(s, words, Some(old), None, view_of),
+            (None, None) => {}
+        }
+        if let Some(item) = behind(1) {
+            ring[item % DEPTH].locate(s, words, same);
+        }
+        if let Some(item) = behind(DEPTH + 1) {
+            let keys = &mut read[item % 4];
+            keys.sums = [s.parities(keys.folded[0]), s.parities(keys.folded[1])];
+            bumped[item] = keys.bumped(s);
+        }
+        if let Some(item) = behind(DEPTH + 2) {
+            out[item] = read[item % 4].hold(s);
+        }
+    }
 }
 
-impl<V: Copy, const W: usize> Located<V, W> {
+impl<'a, const W: usize> Waiting<'a, W> {
+    /// Reads the words of the keys here into `old`, and hashes `new` keys in their place. The one is
+    /// vector work and the other scalar, so they go key by key in turn, and overlap.
+    ///
+    /// Gather instructions would read the thresholds no faster on Zen, nor on Intel with the
+    /// microcode for Downfall.
     #[inline(always)]
-    fn locate<'a, S: Simd<V = V>>(
+    fn exchange<S: Simd, const SAME: bool>(
         &mut self,
         s: S,
+        words: Words<'a>,
+        mut old: Option<&mut Read<S>>,
+        new: Option<&[u64; 8]>,
         view_of: impl Fn(u64) -> View<'a>,
-        hashes: &[u64; 8],
     ) {
-        // For a filter that is not partitioned, all but the positions are the same in every lane and
-        // every group, and the compiler lifts them out.
-        let [mut positions, mut starts, mut thresholds, mut columns, mut narrow] = [[0; 8]; 5];
-        for (key, &hash) in hashes.iter().enumerate() {
-            let (view, mixed) = (view_of(hash), remix(hash));
-            positions[key] = position(mixed, view.shape.first_layer);
-            (self.coefficients[key], self.fingerprints[key]) = equation(mixed);
-            (starts[key], thresholds[key]) = (view.start, view.threshold_at(0));
-            (columns[key], narrow[key]) = (view.shape.columns.into(), view.shape.narrow);
+        if let Some(old) = &mut old {
+            (old.positions, old.masks) = (s.load(&self.hashed.positions), s.load(&self.masks));
+            old.wrong = s.load(&self.hashed.fingerprints);
+            for group in 1..self.hashed.groups {
+                old.wrong = s.xor(old.wrong, self.later_sums(s, words, group));
+            }
         }
-        let (columns, narrow, one) = (s.load(&columns), s.load(&narrow), s.splat(1));
-        self.groups = 1;
-        while s.signs(s.sub(s.splat(8 * self.groups), columns)) != 0 {
-            self.groups += 1;
+        let (columns, threshold) =
+            (self.columns.each_ref().map(Reads::reader), self.thresholds.reader());
+        let (mut four, mut most_columns) = ([s.splat(0); 4], 0);
+        macro_rules! unrolled {
+            ($($key:literal)+) => {$(
+                if let Some(old) = &mut old {
+                    four[$key % 4] = terms(s, columns.map(|part| part($key)), &self.hashed.coefficients[$key]);
+                    old.thresholds[$key] = u32::from_le_bytes(*threshold($key));
+                    if $key % 4 == 3 {
+                        old.folded[$key / 4] = s.fold(four);
+                    }
+                }
+                if let Some(new) = new {
+                    let view = view_of(new[$key]);
+                    self.hashed.set::<SAME>($key, view, new[$key]);
+                    most_columns = view.shape.columns.max(most_columns);
+                }
+                keep_scalar();
+            )+};
         }
-        self.positions = s.load(&positions);
-        let bucket = s.shr::<4>(self.positions);
-        self.thresholds_at = s.sub(s.load(&thresholds), s.shr::<4>(bucket));
+        unrolled!(0 1 2 3 4 5 6 7);
+        if !SAME {
+            self.hashed.groups = most_columns.div_ceil(8).into();
+        }
+    }
+
+    /// The left sides in a group of columns after the first, in their place among the others.
+    #[inline(always)]
+    fn later_sums<S: Simd>(&self, s: S, words: Words<'a>, group: u32) -> S::V {
+        let mut reads = self.columns;
+        for part in &mut reads {
+            *part = words.reads(s, s.add(s.load(part.offsets()), s.splat(8 * group)));
+        }
+        let columns = core::hint::black_box(&reads).each_ref().map(Reads::reader);
+        let (mut four, mut folded) = ([s.splat(0); 4], [s.fold([s.splat(0); 4]); 2]);
+        for (half, folded) in folded.iter_mut().enumerate() {
+            for (key, terms_of_key) in (4 * half..).zip(&mut four) {
+                *terms_of_key =
+                    terms(s, columns.map(|part| part(key)), &self.hashed.coefficients[key]);
+            }
+            *folded = s.fold(four);
+        }
+        s.shl_each(widen(s, [s.parities(folded[0]), s.parities(folded[1])]), s.splat(8 * group))
+    }
+
+    #[inline(always)]
+    fn locate<S: Simd>(&mut self, s: S, words: Words<'a>, same: Option<[u32; 4]>) {
+        let mut fields = [s.splat(0); 4];
+        for (f, field) in fields.iter_mut().enumerate() {
+            *field = if let Some(same) = same {
+                s.splat(same[f])
+            } else {
+                s.load(&self.hashed.fields[f])
+            };
+        }
+        let [start, first_threshold, columns, narrow] = fields;
+        let (bucket, one) = (s.shr::<4>(s.load(&self.hashed.positions)), s.splat(1));
+        self.thresholds = words.reads(s, s.sub(first_threshold, s.shr::<4>(bucket)));
 
         // The narrow blocks before this one, before the next, and before the one after that. Each
         // difference is 1 for a narrow block.
@@ -159,43 +269,64 @@ impl<V: Copy, const W: usize> Located<V, W> {
         let before = [s.min(bucket, narrow), s.min(next, narrow), s.min(s.add(next, one), narrow)];
         let is_narrow = [s.sub(before[1], before[0]), s.sub(before[2], before[1])];
         let block = s.sub(s.mul(bucket, columns), before[0]);
-        self.offsets[0] = s.add(s.load(&starts), if W == 2 { block } else { s.add(block, block) });
-        for w in 1..W {
-            self.offsets[w] =
-                s.add(self.offsets[w - 1], s.sub(columns, is_narrow[(w - 1) / (W / 2)]));
+        let mut offset = s.add(start, if W == 2 { block } else { s.add(block, block) });
+        for (w, part) in self.columns.iter_mut().enumerate() {
+            *part = words.reads(s, offset);
+            offset = s.add(offset, s.sub(columns, is_narrow[w / (W / 2)]));
         }
-        self.masks = s.shr_each(s.shr_each(s.splat(!0), s.sub(s.splat(32), columns)), is_narrow[0]);
-    }
+        let all_columns = s.shr_each(s.splat(!0), s.sub(s.splat(32), columns));
+        self.masks = s.lanes(s.shr_each(all_columns, is_narrow[0]));
 
-    #[inline(always)]
-    fn prefetch<S: Simd<V = V>>(&self, s: S, words: Words) {
-        let offsets =
-            [s.lanes(self.offsets[0]), s.lanes(self.offsets[W - 1]), s.lanes(self.thresholds_at)];
-        let [first, last, thresholds] = in_memory(offsets);
-        prefetch_windows::<W, 8>(words, &first, &last, &thresholds, self.groups);
+        if worth_prefetching(words.bytes().len()) {
+            // Loading the offsets back takes half the instructions of extracting them.
+            let this = core::hint::black_box(&*self);
+            let (first, last) = (this.columns[0].offsets(), this.columns[W - 1].offsets());
+            prefetch_windows::<W, 8>(
+                words,
+                first,
+                last,
+                this.thresholds.offsets(),
+                this.hashed.groups,
+            );
+        }
     }
+}
 
-    /// Whether each key's equation holds.
+impl<const W: usize> Hashed<W> {
     #[inline(always)]
-    fn hold<S: Simd<V = V>>(&self, s: S, words: Words) -> [bool; 8] {
-        let (mut wrong, mut offsets) = (s.load(&self.fingerprints), self.offsets);
-        for group in 0..self.groups {
-            let sums = words.sums(s, offsets, &self.coefficients);
-            wrong = s.xor(wrong, s.shl_each(sums, s.splat(8 * group)));
-            for at in &mut offsets {
-                *at = s.add(*at, s.splat(8));
+    fn set<const SAME: bool>(&mut self, key: usize, view: View, hash: u64) {
+        let mixed = remix(hash);
+        self.positions[key] = position(mixed, view.shape.first_layer);
+        (self.coefficients[key], self.fingerprints[key]) = equation(mixed);
+        if !SAME {
+            for (lanes, field) in self.fields.iter_mut().zip(fields(view)) {
+                lanes[key] = field;
             }
         }
+    }
+}
+
+impl<S: Simd> Read<S> {
+    /// Whether each key's equation holds.
+    #[inline(always)]
+    fn hold(&self, s: S) -> [bool; 8] {
+        let wrong = s.xor(self.wrong, widen(s, self.sums));
         s.sign_bools(s.eq(s.and(wrong, self.masks), s.splat(0)))
     }
 
     /// Bit `i` is whether key `i` was bumped.
     #[inline(always)]
-    fn bumped<S: Simd<V = V>>(&self, s: S, words: Words) -> u8 {
+    fn bumped(&self, s: S) -> u8 {
         let shift = s.and(s.shr::<3>(self.positions), s.splat(30));
-        let threshold = s.and(s.shr_each(words.gather(s, self.thresholds_at), shift), s.splat(3));
+        let threshold = s.and(s.shr_each(s.load(&self.thresholds), shift), s.splat(3));
         let kept = s.shr_each(s.splat(u32::from_le_bytes(KEPT_RANKS)), s.shl::<3>(threshold));
         let (kept, rank) = (s.and(kept, s.splat(0xFF)), s.and(self.positions, s.splat(15)));
         !s.signs(s.sub(rank, kept)) as u8
     }
+}
+
+/// Each key's left sides in eight columns, in its lane.
+#[inline(always)]
+fn widen<S: Simd>(s: S, [low, high]: [u32; 2]) -> S::V {
+    s.widen(u64::from(low) | u64::from(high) << 32)
 }

@@ -2,10 +2,11 @@
 
 use alloc::vec::Vec;
 
-use super::layout::{KEPT_RANKS, MAX_LAYERS, Shape, View, equation, place};
+use super::layout::{KEPT_RANKS, MAX_LAYERS, Region, Shape, equation, place};
 use super::model;
 use super::sort::Sorter;
 use crate::arch::band::{Band, substitute};
+use crate::arch::window::keep_scalar;
 use crate::arch::{Backend, Simd, dispatch};
 use crate::buffer::{Pages, reserve};
 use crate::error::{Error, Result};
@@ -98,6 +99,7 @@ impl Solver {
             for (row, &key) in keys[..tried].iter().enumerate() {
                 let (coefficients, fingerprint) = equation(key);
                 band.set_row(row, coefficients, fingerprint);
+                keep_scalar();
             }
             let rows = &mut done[self.rows * (W / 2)..][..tried * (W / 2)];
             let rows = bytemuck::cast_slice_mut::<_, u32>(rows).as_chunks_mut().0;
@@ -146,13 +148,13 @@ impl Solver {
 
     /// Writes the payload into zeroed bytes of the length that [`shape`](Self::shape) gave.
     pub(crate) fn write<const W: usize>(&self, shape: Shape, payload: &mut [u8], backend: Backend) {
-        let view = View::new(&[], 0, payload.len() as u64, shape);
+        let region = Region::new(0, payload.len() as u64, shape);
         for (layer, size) in (0..).zip(&self.layers).skip(1) {
-            payload[4 * view.layer_size_at(layer) as usize..][..4]
+            payload[4 * region.layer_size_at(layer) as usize..][..4]
                 .copy_from_slice(&size.to_le_bytes());
         }
         for (number, bucket) in (0..).zip(&self.buckets) {
-            let word = 4 * view.threshold_at(number) as usize;
+            let word = 4 * region.threshold_at(number) as usize;
             payload[word + number as usize % 16 / 4] |= bucket.threshold << (2 * (number % 4));
         }
         dispatch!(backend, |s| self.write_blocks::<_, W>(s, shape, payload));

@@ -122,33 +122,35 @@ impl Shape {
         let (parts, blocks) = (words as u64 / 2, u64::from(buckets) + 1);
         let columns = blocks * u64::from(self.columns) - blocks.min(self.narrow.into());
         let tail = u64::from(buckets.div_ceil(16)) + u64::from(self.layers) - 1;
-        4 * (parts * columns + (tail.max(OVERREAD) + parts - 1) / parts * parts)
+        4 * (parts * columns + tail.max(OVERREAD).next_multiple_of(parts))
     }
 }
 
-/// One filter or partition: the words `start..end`.
+/// Where one filter or partition lies: the words `start..end`.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    pub words: Words<'a>,
+pub(crate) struct Region {
     pub start: u32,
     pub end: u32,
     pub shape: Shape,
 }
 
-impl<'a> View<'a> {
-    /// The view of `len` bytes from offset `start` of `bytes`.
-    #[inline(always)]
-    pub(crate) fn new(bytes: &'a [u8], start: u64, len: u64, shape: Shape) -> Self {
-        let start = (start / 4) as u32;
-        Self { words: Words::new(bytes), start, end: start.wrapping_add((len / 4) as u32), shape }
-    }
+/// A region with the bytes that it lies in.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub words: Words<'a>,
+    pub region: Region,
+}
 
-    /// Where the size of a layer after the first is stored.
-    #[inline(always)]
-    pub(super) fn layer_size_at(self, layer: u8) -> u32 {
-        self.end.wrapping_sub(self.shape.layers.into()).wrapping_add(layer.into())
-    }
+impl core::ops::Deref for View<'_> {
+    type Target = Region;
 
+    #[inline(always)]
+    fn deref(&self) -> &Region {
+        &self.region
+    }
+}
+
+impl View<'_> {
     #[inline(always)]
     pub(super) fn layer_size(self, layer: u8) -> u32 {
         match layer {
@@ -157,15 +159,35 @@ impl<'a> View<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn kept_ranks(self, bucket: u32) -> u8 {
+        KEPT_RANKS[(self.words.word(self.threshold_at(bucket)) >> (2 * (bucket % 16))) as usize % 4]
+    }
+}
+
+impl Region {
+    /// The region of `len` bytes from byte `start`.
+    #[inline(always)]
+    pub(crate) fn new(start: u64, len: u64, shape: Shape) -> Self {
+        let start = (start / 4) as u32;
+        Self { start, end: start.wrapping_add((len / 4) as u32), shape }
+    }
+
+    #[inline(always)]
+    pub(crate) fn view(self, bytes: &[u8]) -> View<'_> {
+        View { words: Words::new(bytes), region: self }
+    }
+
+    /// Where the size of a layer after the first is stored.
+    #[inline(always)]
+    pub(super) fn layer_size_at(self, layer: u8) -> u32 {
+        self.end.wrapping_sub(self.shape.layers.into()).wrapping_add(layer.into())
+    }
+
     /// The word that holds a bucket's threshold, in bit `2 * (bucket % 16)` and the next.
     #[inline(always)]
     pub(super) fn threshold_at(self, bucket: u32) -> u32 {
         self.layer_size_at(0).wrapping_sub(bucket / 16)
-    }
-
-    #[inline(always)]
-    pub(super) fn kept_ranks(self, bucket: u32) -> u8 {
-        KEPT_RANKS[(self.words.word(self.threshold_at(bucket)) >> (2 * (bucket % 16))) as usize % 4]
     }
 
     /// Where each part of a bucket's two blocks starts.

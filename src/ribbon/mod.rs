@@ -19,9 +19,9 @@ mod sort;
 
 pub(crate) use batch::probe_batch;
 pub(crate) use build::Solver;
-pub(crate) use layout::{Shape, View};
+pub(crate) use layout::{Region, Shape, View};
 
-use crate::arch::{Backend, dispatch_one};
+use crate::arch::Backend;
 use crate::buffer::Buffer;
 use crate::error::{Error, Result};
 use crate::filter::{Filter, HashFilter, probes_by_key};
@@ -65,44 +65,64 @@ pub struct Ribbon<B = Buffer> {
     bytes: B,
     trailer: Trailer,
     backend: Backend,
-    shape: Shape,
+    region: Region,
 }
 
 stored_filter!(Ribbon);
 
 impl<B: AsRef<[u8]>> Ribbon<B> {
     #[inline]
-    pub(crate) fn with_trailer(bytes: B, trailer: Trailer) -> Result<Self> {
+    fn read(bytes: B) -> Result<Self> {
+        let trailer = Trailer::read(bytes.as_ref())?;
         if !trailer.family.is_ribbon() || trailer.routing.is_some() {
             return Err(trailer.wrong_kind("ribbon"));
         }
-        let shape = read_shape(bytes.as_ref(), trailer.family)?;
-        Ok(Self { bytes, trailer, backend: Backend::best(), shape })
+        let region = Region::whole(bytes.as_ref(), trailer.family)?;
+        Ok(Self { bytes, trailer, backend: Backend::best(), region })
     }
 
     #[inline(always)]
     fn view(&self) -> View<'_> {
-        View::whole(self.as_bytes(), self.shape)
+        self.region.view(self.as_bytes())
     }
 }
 
-/// Reads and checks the shape that lies between an unpartitioned ribbon's payload and its trailer.
-#[inline]
-pub(crate) fn read_shape(bytes: &[u8], family: Family) -> Result<Shape> {
-    let body = &bytes[..bytes.len().saturating_sub(TRAILER_LEN)];
-    let Some((payload, shape)) = body.split_last_chunk() else {
-        return Err(Error::Damaged("it is too short for a ribbon"));
-    };
-    Shape::checked(shape, words(family), payload.len())
-}
+impl Region {
+    /// The payload of an unpartitioned ribbon, whose shape lies between that and its trailer.
+    #[inline]
+    pub(crate) fn whole(bytes: &[u8], family: Family) -> Result<Self> {
+        let body = &bytes[..bytes.len().saturating_sub(TRAILER_LEN)];
+        let Some((payload, shape)) = body.split_last_chunk() else {
+            return Err(Error::Damaged("it is too short for a ribbon"));
+        };
+        Ok(Self::new(0, payload.len() as u64, Shape::checked(shape, words(family), payload.len())?))
+    }
 
-impl<'a> View<'a> {
-    /// The payload of an unpartitioned ribbon.
+    /// As [`whole`](Self::whole), unchecked.
     #[inline(always)]
-    pub(crate) fn whole(bytes: &'a [u8], shape: Shape) -> Self {
-        Self::new(bytes, 0, bytes.len().wrapping_sub(Shape::LEN + TRAILER_LEN) as u64, shape)
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        const TAIL: usize = Shape::LEN + TRAILER_LEN;
+        let (payload, tail) = bytes.split_last_chunk().unwrap_or((&[], &[0; TAIL]));
+        Self::new(
+            0,
+            payload.len() as u64,
+            Shape::from_bytes(bytemuck::from_bytes(&tail[..Shape::LEN])),
+        )
     }
 
+    #[inline(always)]
+    pub(crate) fn contains_on(
+        &self,
+        backend: Backend,
+        family: Family,
+        bytes: &[u8],
+        hash: u64,
+    ) -> bool {
+        self.contains(backend, words(family), bytes, hash)
+    }
+}
+
+impl View<'_> {
     pub(crate) fn expected_fpr(self, keys: u64) -> f64 {
         if keys == 0 { 0.0 } else { with_collisions(self.rate(), keys) }
     }
@@ -110,11 +130,6 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub(crate) fn prefetch_on(self, family: Family, hash: u64) {
         with_words!(family, |W| self.prefetch::<W>(hash));
-    }
-
-    #[inline(always)]
-    pub(crate) fn contains_on(&self, backend: Backend, family: Family, hash: u64) -> bool {
-        with_words!(family, |W| dispatch_one!(backend, |s| self.contains::<_, W>(s, hash)))
     }
 
     #[track_caller]
@@ -125,8 +140,14 @@ impl<'a> View<'a> {
         hashes: &[KeyHash],
         out: &mut [bool],
     ) {
-        let whole = move |_| Self { start: 0, ..self };
-        with_words!(family, |W| probe_batch::<W>(backend, self.words.bytes(), whole, hashes, out));
+        let whole = move |_| Self { region: Region { start: 0, ..self.region }, ..self };
+        with_words!(family, |W| probe_batch::<W, true>(
+            backend,
+            self.words.bytes(),
+            whole,
+            hashes,
+            out
+        ));
     }
 }
 
@@ -143,9 +164,9 @@ impl<B: AsRef<[u8]>> Filter for Ribbon<B> {
 }
 
 impl<B: AsRef<[u8]>> HashFilter for Ribbon<B> {
-    #[inline]
+    #[inline(always)]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        self.view().contains_on(self.backend, self.trailer.family, hash.to_raw())
+        self.region.contains_on(self.backend, self.trailer.family, self.as_bytes(), hash.to_raw())
     }
 
     #[track_caller]

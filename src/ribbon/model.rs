@@ -127,6 +127,6 @@ pub(crate) fn estimate(words: usize, keys: u64, goal: Goal) -> (u64, f64) {
 pub(crate) fn scratch(words: usize, keys: u64) -> u64 {
     let rows = keys * (4 * words as u64 + 4);
     let buckets = 2 * keys / (15 * words as u64);
-    let sorting = keys.min(ONE_PASS as u64) * 5 + keys / 100;
+    let sorting = keys.min(ONE_PASS as u64) * 5 + keys / 12;
     rows + 8 * bumped_at_most(keys) + buckets + sorting + 4096
 }

@@ -1,40 +1,114 @@
 //! Probing a ribbon for one key.
 
-use super::layout::{View, equation, place, remix};
-use crate::arch::window::{Words, in_memory};
-use crate::arch::{Simd, prefetch};
+use super::layout::{KEPT_RANKS, Region, View, equation, place, position, remix};
+use crate::arch::window::{Words, sum};
+use crate::arch::{Backend, Inline, Simd, dispatch_one, prefetch};
+
+impl Region {
+    /// Whether the ribbon here in `bytes` may hold a hash. What inlines into a caller is only the
+    /// usual case.
+    #[inline(always)]
+    pub(crate) fn contains(&self, backend: Backend, words: usize, bytes: &[u8], hash: u64) -> bool {
+        if let Some(kernels) = Inline::on(backend)
+            && words == 2
+            && let Some(answer) = self.in_first_layer(
+                bytes,
+                hash,
+                #[inline(always)]
+                |a, b| kernels.sum(a, b),
+            )
+        {
+            return answer;
+        }
+        // Lending a copy lets a caller keep the original in registers.
+        Self::contains_otherwise(&{ *self }, backend, words, bytes, hash)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn contains_otherwise(&self, backend: Backend, words: usize, bytes: &[u8], hash: u64) -> bool {
+        let region = self;
+        if words == 2 {
+            return dispatch_one!(backend, |s, region, bytes, hash| region
+                .view(bytes)
+                .contains_from::<_, 2>(s, 0, hash));
+        }
+        dispatch_one!(backend, |s, region, bytes, hash| {
+            match region.in_first_layer::<4>(
+                bytes,
+                hash,
+                #[inline(always)]
+                |a, b| sum(s, a, b),
+            ) {
+                Some(answer) => answer,
+                None => region.view(bytes).contains_from::<_, 4>(s, 0, hash),
+            }
+        })
+    }
+
+    /// The answer, if the key was not bumped and all that it reads is there. Each of those is a
+    /// branch beside the probe's chain of dependent instructions, and not a link in it.
+    #[inline(always)]
+    fn in_first_layer<const W: usize>(
+        &self,
+        bytes: &[u8],
+        hash: u64,
+        sum: impl Fn([&[u8; 32]; W], [u32; W]) -> u32,
+    ) -> Option<bool> {
+        let (stored, mixed) = (bytes.as_chunks::<4>().0, remix(hash));
+        let position = position(mixed, self.shape.first_layer);
+        let bucket = position / 16;
+        let thresholds = u32::from_le_bytes(*stored.get(self.threshold_at(bucket) as usize)?);
+        if position % 16 >= KEPT_RANKS[(thresholds >> (2 * bucket % 32)) as usize % 4].into() {
+            return None;
+        }
+        let (offsets, (coefficients, fingerprint)) = (self.offsets::<W>(bucket), equation(mixed));
+        let (mut wrong, mut done) =
+            (fingerprint ^ sum(columns_from(stored, offsets, 0)?, coefficients), 8);
+        while done < self.shape.columns {
+            wrong ^= sum(columns_from(stored, offsets, done)?, coefficients) << done;
+            done += 8;
+        }
+        Some(wrong.trailing_zeros() >= self.shape.columns_of(bucket))
+    }
+}
+
+/// The eight columns from `column` of each part of a window, if they are there.
+#[inline(always)]
+fn columns_from<const W: usize>(
+    stored: &[[u8; 4]],
+    offsets: [u32; W],
+    column: u8,
+) -> Option<[&[u8; 32]; W]> {
+    let mut columns = [&[0; 32]; W];
+    for (columns, at) in columns.iter_mut().zip(offsets) {
+        let at = (at as usize).checked_add(column.into())?;
+        *columns = stored.get(at..at.wrapping_add(8))?.as_flattened().first_chunk()?;
+    }
+    Some(columns)
+}
 
 impl View<'_> {
     #[inline(always)]
-    pub(crate) fn contains<S: Simd, const W: usize>(&self, s: S, hash: u64) -> bool {
-        let mixed = remix(hash);
-        let (bucket, rank) = place(mixed, self.shape.first_layer);
-        if rank < self.kept_ranks(bucket) {
-            return self.holds::<S, W>(s, bucket, mixed);
-        }
-        self.contains_rarely::<S, W>(s, mixed)
+    pub(crate) fn contains<const W: usize>(&self, backend: Backend, hash: u64) -> bool {
+        self.region.contains(backend, W, self.words.bytes(), hash)
     }
 
-    /// Out of line, so that the common path saves no registers for it.
-    #[cold]
-    #[inline(never)]
-    fn contains_rarely<S: Simd, const W: usize>(&self, s: S, mixed: u64) -> bool {
-        s.run(
-            #[inline(always)]
-            || self.contains_bumped::<S, W>(s, mixed),
-        )
-    }
-
-    /// The answer for a key that the first layer bumped, given its hash there.
+    /// The answer from layer `first`, which is 0 or 1, given the hash before it.
     #[inline(always)]
-    pub(super) fn contains_bumped<S: Simd, const W: usize>(&self, s: S, mut mixed: u64) -> bool {
-        let mut before = self.shape.first_layer;
-        for layer in 1..self.shape.layers {
-            mixed = remix(mixed);
+    pub(super) fn contains_from<S: Simd, const W: usize>(
+        &self,
+        s: S,
+        first: u8,
+        mut hash: u64,
+    ) -> bool {
+        let mut before = if first == 0 { 0 } else { self.shape.first_layer };
+        for layer in first..self.shape.layers.max(1) {
+            hash = remix(hash);
             let buckets = self.layer_size(layer);
-            let (bucket, rank) = place(mixed, buckets);
+            let (bucket, rank) = place(hash, buckets);
             if rank < self.kept_ranks(before.wrapping_add(bucket)) {
-                return self.holds::<S, W>(s, before.wrapping_add(bucket), mixed);
+                return self.holds::<S, W>(s, before.wrapping_add(bucket), hash);
             }
             before = before.wrapping_add(buckets);
         }
@@ -45,13 +119,14 @@ impl View<'_> {
     /// Whether a key's equation holds in every column of its bucket.
     #[inline(always)]
     fn holds<S: Simd, const W: usize>(&self, s: S, bucket: u32, mixed: u64) -> bool {
-        let (coefficients, fingerprint) = equation::<W>(mixed);
-        let mut offsets = self.offsets::<W>(bucket);
-        let mut wrong = fingerprint ^ self.words.sum(s, offsets, coefficients);
-        let mut done = 8;
+        let (coefficients, mut wrong) = equation::<W>(mixed);
+        let (offsets, mut done) = (self.offsets::<W>(bucket), 0);
         while done < self.shape.columns {
-            offsets = offsets.map(|at| at.wrapping_add(8));
-            wrong ^= self.words.sum(s, offsets, coefficients) << done;
+            let mut columns = [&[0; 32]; W];
+            for (columns, at) in columns.iter_mut().zip(offsets) {
+                *columns = self.words.read(at.saturating_add(done.into()));
+            }
+            wrong ^= sum(s, columns, coefficients) << done;
             done += 8;
         }
         wrong.trailing_zeros() >= self.shape.columns_of(bucket)
@@ -103,6 +178,6 @@ pub(super) fn prefetch_windows<const W: usize, const N: usize>(
         fetch(thresholds[key], 0);
     }
     for line in 1..W as u32 / 2 * groups {
-        in_memory(first).iter().for_each(|&at| fetch(at, 64 * line));
+        first.iter().for_each(|&at| fetch(at, 64 * line));
     }
 }

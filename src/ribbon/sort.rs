@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::layout::{KEPT_RANKS, place, remix};
 use crate::buffer::Pages;
 use crate::error::Result;
-use crate::hashes::{Bins, Hashes};
+use crate::hashes::{Bins, Hashes, STREAMS};
 
 /// Up to this many keys, one counting sort stays in cache.
 pub(super) const ONE_PASS: usize = 1 << 18;
@@ -43,9 +43,8 @@ impl Sorter {
         if hashes.len() <= ONE_PASS {
             return self.classes.sort(mixed, 3 * buckets as usize, bin_from(0), out);
         }
-        // First into stretches of buckets that fit in cache, but so few that their write positions
-        // do too.
-        let shift = buckets.ilog2().saturating_sub(11).max(10);
+        // First into stretches of buckets, each of which is then sorted in cache.
+        let shift = buckets.ilog2().saturating_sub(STREAMS.ilog2() - 1).max(10);
         let stretches = (buckets as usize >> shift) + 1;
         let stretch_of = |mixed| place(mixed, buckets).0 as usize >> shift;
         self.stretches.sort(mixed, stretches, stretch_of, out)?;

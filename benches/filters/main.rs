@@ -3,9 +3,7 @@
 
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
-#[path = "../tests/common/reference.rs"]
-#[allow(dead_code, reason = "only its Bloom positions are needed")]
-mod reference;
+mod scalar;
 
 use std::hint::black_box;
 use std::time::Duration;
@@ -52,18 +50,18 @@ fn by_hash(c: &mut Criterion) {
                 b.iter(|| filter.contains_hashes(&probes, black_box(&mut out)));
             });
         }
-        if text == "blocked:bits=10" {
-            let filter = builder.build().unwrap();
-            let payload = &filter.as_bytes()[..filter.size_in_bytes() - 24];
-            group.bench_function("plain scalar loop", |b| {
-                b.iter(|| {
-                    for (answer, hash) in black_box(&mut out).iter_mut().zip(&probes) {
-                        let bits = reference::blocked_bits(payload.len(), 8, hash.to_raw());
-                        *answer = bits.fold(1, |all, bit| all & payload[bit / 8] >> (bit % 8)) == 1;
-                    }
-                });
-            });
-        }
+        let filter = builder.build().unwrap();
+        let (bytes, out) = (filter.as_bytes(), &mut out[..]);
+        let scalar_loop: fn(&[u8], &[KeyHash], &mut [bool]) = match text {
+            "blocked:bits=10" => scalar::blocked,
+            "ribbon:fpr=1/128" => scalar::ribbon,
+            _ => continue,
+        };
+        scalar_loop(bytes, &probes, out);
+        assert!(probes.iter().map(|&hash| filter.contains_hash(hash)).eq(out.iter().copied()));
+        group.bench_function("plain scalar loop", |b| {
+            b.iter(|| scalar_loop(bytes, &probes, black_box(out)))
+        });
     }
 }
 

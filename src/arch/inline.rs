@@ -1,0 +1,101 @@
+//! The two kernels that single probes use most, in a form that inlines into any caller.
+//!
+//! Code compiled without AVX2 cannot inline intrinsics that need it, and a call costs a quarter of
+//! these probes. It can inline assembly. Where there is no call to save, these are the usual kernels.
+
+use super::backend::{Backend, Isa, dispatch_one};
+use super::bloom::{self, Line};
+use super::window;
+
+/// Proof that the kernels here can run, and will inline.
+#[derive(Clone, Copy)]
+pub(crate) struct Inline(Backend);
+
+/// Whether the kernels are in assembly. An `Inline` then proves AVX2.
+const ASSEMBLY: bool =
+    cfg!(all(target_arch = "x86_64", target_feature = "sse2")) && Isa::COMPILED_IN.is_none();
+
+/// Runs instructions that leave their result in `ymm0`'s signs. Clearing the upper halves, which
+/// spares the caller's SSE code a stall, touches all sixteen registers.
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+macro_rules! signs_after {
+    ($($instruction:literal),+; $($name:ident = $value:expr),+) => {{
+        let signs: u32;
+        core::arch::asm!(
+            $($instruction,)+
+            "vmovmskps {signs:e}, ymm0",
+            "vzeroupper",
+            $($name = in(reg) $value,)+
+            signs = lateout(reg) signs,
+            out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _,
+            out("xmm4") _, out("xmm5") _, out("xmm6") _, out("xmm7") _,
+            out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
+            out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+        signs
+    }};
+}
+
+impl Inline {
+    #[inline(always)]
+    pub(crate) fn on(backend: Backend) -> Option<Self> {
+        // Every x86 back end but the portable one includes AVX2.
+        (!ASSEMBLY || !matches!(backend.0, Isa::Portable(_))).then_some(Self(backend))
+    }
+
+    /// [`bloom::test`] for `K = 8`.
+    #[inline(always)]
+    pub(crate) fn test(self, line: &Line, pattern: u32) -> bool {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        if ASSEMBLY {
+            let salts: &[u32; 16] = &bloom::SALTS;
+            // SAFETY: `self` proves AVX2. The reads are within the two arrays, at any alignment.
+            return 0xFF
+                == unsafe {
+                    signs_after!(
+                        "vmovd xmm1, {pattern:e}",
+                        "vpbroadcastd ymm1, xmm1",
+                        "vpmulld ymm1, ymm1, ymmword ptr [{salts}]",
+                        "vmovups ymm0, ymmword ptr [{line}]",
+                        "vblendvps ymm0, ymm0, ymmword ptr [{line} + 32], ymm1",
+                        "vpaddd ymm1, ymm1, ymm1",
+                        "vpsrld ymm1, ymm1, 27",
+                        "vpsllvd ymm0, ymm0, ymm1";
+                        pattern = pattern, salts = salts, line = line
+                    )
+                };
+        }
+        dispatch_one!(self.0, |s| bloom::test::<_, 8>(s, line, pattern))
+    }
+
+    /// [`window::sum`] for `W = 2`.
+    #[inline(always)]
+    pub(crate) fn sum(self, columns: [&[u8; 32]; 2], coefficients: [u32; 2]) -> u32 {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        if ASSEMBLY {
+            let constants: &[[u32; 8]; 2] = &[[0x8888_8888; 8], [0x1111_1111; 8]];
+            let both: u64 = bytemuck::cast(coefficients);
+            // SAFETY: `self` proves AVX2. The reads are within the three arrays, at any alignment.
+            return unsafe {
+                signs_after!(
+                    "vmovq xmm1, {both}",
+                    "vpbroadcastd ymm0, xmm1",
+                    "vpsrlq xmm1, xmm1, 32",
+                    "vpbroadcastd ymm1, xmm1",
+                    "vpand ymm0, ymm0, ymmword ptr [{first}]",
+                    "vpand ymm1, ymm1, ymmword ptr [{second}]",
+                    "vpxor ymm0, ymm0, ymm1",
+                    "vpaddd ymm1, ymm0, ymm0",
+                    "vpxor ymm0, ymm0, ymm1",
+                    "vpslld ymm1, ymm0, 2",
+                    "vpxor ymm0, ymm0, ymm1",
+                    "vpand ymm0, ymm0, ymmword ptr [{constants}]",
+                    "vpmulld ymm0, ymm0, ymmword ptr [{constants} + 32]";
+                    both = both, first = columns[0], second = columns[1], constants = constants
+                )
+            };
+        }
+        dispatch_one!(self.0, |s| window::sum(s, columns, coefficients))
+    }
+}
