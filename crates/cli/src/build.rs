@@ -26,12 +26,12 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The kind of filter
-    #[arg(long, default_value = "ribbon", value_parser = family_parser())]
+    #[arg(long, default_value = "ribbon", ignore_case = true, value_parser = family_parser())]
     family: Family,
     #[command(flatten)]
     size: Size,
     /// Split the filter into partitions of about 4 KiB that can be loaded one at a time
-    #[arg(long, value_name = "BY")]
+    #[arg(long, value_name = "BY", ignore_case = true)]
     partition: Option<Partition>,
     /// The keys are written in hex
     #[arg(long)]

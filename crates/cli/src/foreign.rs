@@ -83,25 +83,30 @@ impl Foreign {
 
     pub fn probe(&self, batch: &Batch, answers: &mut [bool]) -> Result<()> {
         let mut each = |probe: &dyn Fn(&[u8]) -> Result<bool>| {
-            batch.keys.iter().zip(&mut *answers).try_for_each(|(key, answer)| {
-                *answer = probe(key)?;
-                Ok(())
-            })
+            batch.keys.iter().zip(&mut *answers).enumerate().try_for_each(
+                |(index, (key, answer))| {
+                    *answer = probe(key).with_context(|| batch.place(index))?;
+                    Ok(())
+                },
+            )
         };
         match self {
             Self::Bytes(filter) => filter.contains_batch(&batch.keys, answers),
             Self::Cells { table, hex: false } => return each(&|line| Ok(text_cell(table, line))),
             Self::Cells { table, hex: true } => return each(&|line| hex_cell(table, line)),
             Self::Values { column, hex: false } => {
-                return each(&|text| Ok(column.contains_text(text)?))
-                    .context("a value cannot be looked up (--hex takes the hashed bytes)");
+                let hint = "a value cannot be looked up (--hex takes the hashed bytes)";
+                return each(&|text| column.contains_text(text).context(hint));
             }
             Self::Values { column, hex: true } => {
                 // Bytes of another length would be answered "no", whichever value was meant.
                 if let Some(length) = column.key_length()
-                    && let Some(key) = batch.keys.iter().find(|key| key.len() != length)
+                    && let Some(index) = batch.keys.iter().position(|key| key.len() != length)
                 {
-                    bail!("this column's values have {length} bytes, and a key has {}", key.len());
+                    let (place, found) = (batch.place(index), batch.keys[index].len());
+                    bail!(
+                        "{place}: this column's values have {length} bytes, and a key has {found}"
+                    );
                 }
                 column.contains_batch(&batch.keys, answers);
             }

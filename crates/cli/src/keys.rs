@@ -18,6 +18,9 @@ const MAX_LINE: usize = 1 << 20;
 /// The most that is read for one batch, which then stays in the cache.
 const READ_LEN: usize = 1 << 16;
 
+/// The byte-order mark, in UTF-8.
+const MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// A source of keys, not yet read.
 pub struct Keys {
     pub name: String,
@@ -33,6 +36,10 @@ pub struct Batch<'a> {
     pub keys: Vec<&'a [u8]>,
     /// Each key as it was written, without its line ending.
     pub lines: Vec<&'a [u8]>,
+    /// What the lines are cut from, the name of its source, and how many lines came before it.
+    text: &'a [u8],
+    name: &'a str,
+    before: u64,
 }
 
 impl Keys {
@@ -68,7 +75,7 @@ impl Keys {
         // and the line is refused as if it were the last.
         let mut text = filled(0, MAX_LINE + 2)?;
         let mut binary = filled(0, if hex { text.len() / 2 } else { 0 })?;
-        let (mut held, mut number) = (0, 0u64);
+        let (mut held, mut number, mut first) = (0, 0u64, true);
         loop {
             let room = READ_LEN.min(text.len() - held);
             let read = source.read(&mut text[held..][..room]).with_context(|| name.clone())?;
@@ -83,12 +90,25 @@ impl Keys {
                 !(read == 0 && number == 0 && text[..end].trim_ascii_end().contains(&b'\r')),
                 "{name}, line 1: lines seem to end in CR alone; convert them to LF, or use --hex"
             );
-            let (mut batch, mut spare) = (Batch::default(), hex.then_some(&mut binary[..]));
+            let mut batch = Batch { text: &text, name: &name, before: number, ..Batch::default() };
+            let mut spare = hex.then_some(&mut binary[..]);
             let parsed =
                 text[..whole].split_inclusive(|&byte| byte == b'\n').try_for_each(|line| {
                     number += 1;
                     batch.push(line, spare.as_mut())
                 });
+            if let Some(line) = batch.lines.first()
+                && std::mem::take(&mut first)
+                && line.iter().any(|byte| b"\0\r".contains(byte))
+            {
+                bar.suspend(|| {
+                    output::note(format_args!(
+                        "cribble: {name}: the first key holds a NUL or a CR, and is taken as it \
+                         is; a file that is compressed, in UTF-32, in UTF-16 with no byte-order \
+                         mark, or has lines that end in CR must be converted first"
+                    ));
+                });
+            }
             each(&batch)?;
             parsed.with_context(|| format!("{name}, line {number}"))?;
             if read == 0 {
@@ -127,11 +147,22 @@ impl Keys {
 }
 
 impl<'a> Batch<'a> {
+    /// The file and the line of a key, for an error.
+    pub fn place(&self, index: usize) -> String {
+        let offset = self.lines[index].as_ptr().addr() - self.text.as_ptr().addr();
+        let endings = self.text[..offset].iter().filter(|&&byte| byte == b'\n').count();
+        format!("{}, line {}", self.name, self.before + endings as u64 + 1)
+    }
+
     /// Takes one line. If it is in hex, its key is cut from the front of `spare`.
     fn push(&mut self, line: &'a [u8], spare: Option<&mut &'a mut [u8]>) -> Result<()> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let mut line = line.strip_suffix(b"\r").unwrap_or(line);
         ensure!(line.len() <= MAX_LINE, "longer than the limit of {MAX_LINE} bytes a line");
+        // Joined files have a mark on any line, and CRLF written in text mode becomes CR CR LF.
+        while let Some(rest) = line.strip_prefix(MARK).or(line.strip_suffix(b"\r")) {
+            line = rest;
+        }
         let written = if spare.is_some() { line.trim_ascii() } else { line };
         if written.is_empty() {
             return Ok(());

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, ensure};
 use cribble::lsm::{Allocation, Budget, Level, Sizing};
 use cribble::{Family, Spec};
-use indicatif::DecimalBytes;
 use serde::Serialize;
 
 use super::args::{Args, Tree};
@@ -99,7 +98,7 @@ impl Report {
             |(name, spread)| {
                 let first = vec![
                     ("bits", name.into()),
-                    ("memory", DecimalBytes(spread.bytes).to_string()),
+                    ("memory", output::size(spread.bytes)),
                     ("wasted in 1,000 reads", format!("{:.3}", 1000.0 * spread.waste.wasted_reads)),
                 ];
                 [first, spread.waste.cells()].concat()
@@ -108,7 +107,7 @@ impl Report {
         if self.headroom_bytes == 0 && self.scratch_bytes == 0 {
             return Ok(());
         }
-        let [headroom, scratch] = [self.headroom_bytes, self.scratch_bytes].map(DecimalBytes);
+        let [headroom, scratch] = [self.headroom_bytes, self.scratch_bytes].map(output::size);
         output::print(|out| {
             writeln!(out, "\nKept free: {headroom} for compactions, {scratch} for builds.")
         })

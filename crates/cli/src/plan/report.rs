@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cribble::lsm::Sizing;
-use indicatif::{DecimalBytes, HumanCount};
+use indicatif::HumanCount;
 use serde::Serialize;
 
 use crate::output;
@@ -38,7 +38,7 @@ impl Filter {
             ("spec", self.spec.clone()),
             ("keys", HumanCount(self.keys).to_string()),
             ("bits a key", format!("{:.2}", self.bits_per_key)),
-            ("memory", DecimalBytes(self.bytes).to_string()),
+            ("memory", output::size(self.bytes)),
             ("rate", output::percent(self.fpr)),
         ]
     }

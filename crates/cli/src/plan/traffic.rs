@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::numbers;
+use crate::output::{percent, time};
 
 #[derive(clap::Args)]
 pub struct Traffic {
@@ -47,12 +48,8 @@ impl Traffic {
 impl Waste {
     /// Each figure that is known, under its heading.
     pub fn cells(&self) -> Vec<(&'static str, String)> {
-        let time = |seconds| {
-            let time = Duration::try_from_secs_f64(seconds);
-            time.map_or(format!("{seconds:.1e}s"), |time| format!("{time:.1?}"))
-        };
         let cells = [
-            ("reads with waste", Some(crate::output::percent(self.read_fpr))),
+            ("reads with waste", Some(percent(self.read_fpr))),
             ("p99 touched", Some(if self.p99_touched { "yes" } else { "no" }.into())),
             ("wasted reads a second", self.wasted_reads_per_second.map(|n| format!("{n:.1}"))),
             ("time lost a read", self.wasted_seconds_per_read.map(time)),

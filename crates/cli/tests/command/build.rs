@@ -89,3 +89,11 @@ fn running_out_of_memory_is_an_error() {
     assert_error(&output, "standard input: out of memory");
     assert!(!folder.path("filter").exists());
 }
+
+#[test]
+fn names_may_be_in_any_case() {
+    let folder = Folder::with_filter("a\n");
+    folder.text("build keys -o filter --family Blocked --partition RANGE");
+    let facts = folder.json("inspect filter --json");
+    assert_eq!([&facts["family"], &facts["partition"]], ["blocked", "range"]);
+}

@@ -100,6 +100,14 @@ fn a_key_that_cannot_be_meant_is_refused() {
     folder.fails("query filter keys --column k", "--column is for Parquet");
     folder.fails("query cells keys --hex", "\"300\" is not a row");
     folder.fails("query Filter.db keys", "version letters");
+
+    // The line is counted across reads, blank ones included.
+    folder.write("keys", "12000000\r\n\n".repeat(10_000) + "abcd\n");
+    folder.fails("query t.parquet keys --column k", "keys, line 1: a value");
+    folder.fails("query t.parquet keys --column k --hex", "keys, line 20001: this column's");
+    folder.write("keys", "12\n\n300\n");
+    folder.fails("query t.parquet keys --column k", "keys, line 3: a value");
+    folder.fails("query cells keys --hex", "keys, line 3: \"300\"");
 }
 
 #[test]

@@ -10,6 +10,8 @@ fn how_a_file_was_saved_changes_nothing() {
         marked.clone().into_bytes(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        clean.replace('\n', "\r\r\n").into(),
+        "\u{feff}a\n\u{feff}pêche\n\u{feff}\u{feff}梨 🍐\n".into(),
         "\na\n\r\n\npêche\n梨 🍐\n\n".into(),
     ];
     folder.write("clean", clean);
@@ -49,11 +51,34 @@ fn lines_that_end_in_cr_alone_are_refused() {
 }
 
 #[test]
+fn a_file_that_may_not_be_lines_of_keys_gets_one_warning() {
+    let folder = Folder::new();
+    let warnings = |keys: &[u8]| {
+        folder.write("keys", keys);
+        let output = folder.run("build keys -o filter");
+        assert!(output.status.success());
+        String::from_utf8_lossy(&output.stderr).matches("must be converted").count()
+    };
+    let text = "apple\npear\n".repeat(10_000);
+    assert_eq!(warnings(text.as_bytes()), 0);
+    let marked = format!("\u{feff}{text}");
+    for keys in [
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        b"\x1f\x8b\x08\0\0\0\0\0\0\x03".to_vec(),
+        b"apple\rpear\r\n".to_vec(),
+    ] {
+        assert_eq!(warnings(&keys), 1);
+    }
+}
+
+#[test]
 fn a_line_may_have_one_mebibyte_and_no_more() {
     let longest = "k".repeat(1 << 20);
     let folder = Folder::with_filter(format!("a\n{longest}\r\nb"));
     assert!(folder.text("query filter keys") == format!("a\n{longest}\nb\n"));
-    for excess in ["k", "k\n", "\rk\n", &longest] {
+    for excess in ["k", "k\n", "\rk\n", "\r\rk\n", &longest] {
         folder.write("long", format!("a\n{longest}{excess}"));
         folder.fails("build long -o filter", "long, line 2: longer than the limit of 1048576");
     }

@@ -134,6 +134,18 @@ fn tables_name_the_specs_and_settings() {
 }
 
 #[test]
+fn the_manual_shows_what_is_printed() {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/choosing.md");
+    let manual = std::fs::read_to_string(manual).unwrap();
+    let examples: Vec<_> = manual.split("```console\n$ cribble ").skip(1).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let (args, rest) = example.split_once('\n').unwrap();
+        assert_eq!(Folder::new().text(args), rest.split_once("```").unwrap().0, "{args}");
+    }
+}
+
+#[test]
 fn a_family_that_cannot_reach_the_rate_is_left_out() {
     let output = Folder::new().run("plan --keys 1M --fpr 1e-9");
     assert!(output.status.success());
