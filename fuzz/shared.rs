@@ -28,7 +28,9 @@ impl Recipe {
             false => Spec::with_bits(family, 1.0 + 31.0 * share),
         };
         let spec = spec.unwrap();
-        self.partition.and_then(|size| spec.partitioned(256 + 8 * u32::from(size)).ok()).unwrap_or(spec)
+        self.partition
+            .and_then(|size| spec.partitioned(256 + 8 * u32::from(size)).ok())
+            .unwrap_or(spec)
     }
 
     pub fn hashes(&self) -> Vec<KeyHash> {
@@ -39,7 +41,8 @@ impl Recipe {
     /// The hashes' own bytes as sorted keys, and a filter of them routed by key range, with their
     /// first bytes as prefixes.
     pub fn by_range(&self) -> Option<(Vec<[u8; 8]>, Vec<u8>)> {
-        let mut keys: Vec<_> = self.hashes().iter().map(|hash| hash.to_raw().to_be_bytes()).collect();
+        let mut keys: Vec<_> =
+            self.hashes().iter().map(|hash| hash.to_raw().to_be_bytes()).collect();
         keys.sort_unstable();
         let (mut builder, mut stored) = (RangeBuilder::new(self.spec()).ok()?, Vec::new());
         keys.iter().for_each(|key| stored.extend(builder.add_with_prefix(key, 1).unwrap()));

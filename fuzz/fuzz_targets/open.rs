@@ -3,7 +3,9 @@
 
 #![no_main]
 
-use cribble::{AnyFilter, Backend, Filter, HashFilter, KeyHash, Lookup, PartitionIndex, RangeFilter};
+use cribble::{
+    AnyFilter, Backend, Filter, HashFilter, KeyHash, Lookup, PartitionIndex, RangeFilter,
+};
 use cribble_fuzz::Recipe;
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
@@ -11,7 +13,12 @@ use libfuzzer_sys::arbitrary::{self, Arbitrary};
 enum Input<'a> {
     Bytes(&'a [u8]),
     /// Each edit is a distance from the end, where the parameters are, and a byte.
-    Edited { edits: Vec<(u16, u8)>, cut: u8, by_range: bool, recipe: Recipe },
+    Edited {
+        edits: Vec<(u16, u8)>,
+        cut: u8,
+        by_range: bool,
+        recipe: Recipe,
+    },
 }
 
 libfuzzer_sys::fuzz_target!(|input: Input| match input {
@@ -23,8 +30,13 @@ libfuzzer_sys::fuzz_target!(|input: Input| match input {
         };
         let mut bytes = valid[usize::from(cut).min(valid.len() - 1)..].to_vec();
         let len = bytes.len();
-        edits.iter().for_each(|&(from_end, byte)| bytes[len - 1 - usize::from(from_end) % len] = byte);
-        assert_eq!(AnyFilter::open(&bytes).is_ok() || RangeFilter::open(&bytes).is_ok(), bytes == valid);
+        edits
+            .iter()
+            .for_each(|&(from_end, byte)| bytes[len - 1 - usize::from(from_end) % len] = byte);
+        assert_eq!(
+            AnyFilter::open(&bytes).is_ok() || RangeFilter::open(&bytes).is_ok(),
+            bytes == valid
+        );
         probe(&bytes);
     }
 });
@@ -55,7 +67,8 @@ fn probe(bytes: &[u8]) {
 }
 
 fn load_in_parts(index: &PartitionIndex<&[u8]>, bytes: &[u8], keys: &[&[u8]]) {
-    let lookups: Vec<_> = keys.iter().flat_map(|key| [Lookup::Key(key), Lookup::Prefix(&key[..1])]).collect();
+    let lookups: Vec<_> =
+        keys.iter().flat_map(|key| [Lookup::Key(key), Lookup::Prefix(&key[..1])]).collect();
     let fetch = |range: std::ops::Range<u64>| {
         index.verify(range.start, bytes.get(range.start as usize..range.end as usize)?).ok()
     };

@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|recipe: Recipe| {
     let strangers = hashes.iter().take(20).map(|hash| KeyHash::from_raw(hash.to_raw() ^ 1));
     let probes: Vec<_> = hashes.iter().copied().chain(strangers).collect();
     let mut expected = vec![true; hashes.len()];
-    expected.extend(probes[hashes.len()..].iter().map(|h| reference::contains(built.as_bytes(), h.to_raw())));
+    expected.extend(
+        probes[hashes.len()..].iter().map(|h| reference::contains(built.as_bytes(), h.to_raw())),
+    );
 
     for backend in Backend::available() {
         let (mut builder, mut stored) = (spec.builder(), vec![0]);

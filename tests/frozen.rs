@@ -1,0 +1,83 @@
+//! Filters stored in format version 1, with their answers. Every later release must open them, and
+//! every platform must build the same bytes. They are compiled in, for emulators with no files.
+//!
+//! Each `.filter` holds the keys `0..2000` as big-endian `u64`s. Each `.answers` is the bitmap of
+//! its answers for the keys `0..8192`.
+
+mod common;
+
+use common::{build_range, spec};
+use cribble::{AnyFilter, CountingBloom, Filter, RangeFilter};
+
+macro_rules! frozen {
+    ($($name:literal: $spec:literal,)+) => {
+        [$((
+            $name,
+            $spec,
+            include_bytes!(concat!("frozen/", $name, ".filter")),
+            include_bytes!(concat!("frozen/", $name, ".answers")),
+        )),+]
+    };
+}
+
+const FROZEN: [(&str, &str, &[u8], &[u8]); 16] = frozen![
+    "none": "none",
+    "blocked-k1": "blocked:bits=1.5",
+    "blocked-k2": "blocked:bits=3",
+    "blocked-k4": "blocked:fpr=5%",
+    "blocked-k8": "blocked:fpr=1%",
+    "blocked-k16": "blocked:bits=24",
+    "classic": "classic:fpr=1%",
+    "counting": "blocked:bits=6",
+    "ribbon": "ribbon:fpr=1%",
+    "ribbon-wide": "ribbon:bits=12.5",
+    "ribbon-compact": "ribbon-compact:fpr=3%",
+    "hash-blocked": "blocked:bits=8,partition=512",
+    "hash-ribbon": "ribbon:fpr=3%,partition=256",
+    "hash-ribbon-compact": "ribbon-compact:bits=7,partition=512",
+    "range-blocked": "blocked:fpr=2%,partition=512",
+    "range-ribbon": "ribbon:bits=7,partition=256",
+];
+
+fn keys(count: u64) -> Vec<[u8; 8]> {
+    (0..count).map(u64::to_be_bytes).collect()
+}
+
+fn build(name: &str, text: &str) -> Vec<u8> {
+    if name.starts_with("range") {
+        return build_range(spec(text), keys(2000));
+    }
+    if name == "counting" {
+        let mut filter = CountingBloom::new(&spec(text), 2000).unwrap();
+        keys(2000).iter().for_each(|key| filter.insert(key).unwrap());
+        return filter.seal().to_vec();
+    }
+    let mut builder = spec(text).builder();
+    keys(2000).iter().for_each(|key| builder.add(key));
+    builder.finish().unwrap().as_bytes().to_vec()
+}
+
+fn answers(name: &str, stored: &[u8]) -> Vec<u8> {
+    let filter: Box<dyn Filter> = match name.starts_with("range") {
+        true => Box::new(RangeFilter::open(stored).unwrap()),
+        false => Box::new(AnyFilter::open(stored).unwrap()),
+    };
+    let (keys, mut bitmap) = (keys(8192), vec![0; 1024]);
+    filter.contains_batch_bitmap(&keys.iter().map(|key| &key[..]).collect::<Vec<_>>(), &mut bitmap);
+    bitmap
+}
+
+#[test]
+fn frozen_filters_give_their_answers() {
+    for (name, _, stored, expected) in FROZEN {
+        assert!(expected[..250] == [0xFF; 250] && answers(name, stored) == expected, "{name}");
+    }
+}
+
+/// A release that builds better filters freezes those beside these, and compares with them here.
+#[test]
+fn this_platform_builds_the_frozen_bytes() {
+    for (name, text, stored, _) in FROZEN {
+        assert!(build(name, text) == stored, "{name}");
+    }
+}
