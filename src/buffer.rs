@@ -1,4 +1,4 @@
-//! Owned memory: the aligned bytes of a filter, and scratch. No allocation here aborts on failure.
+//! Owned memory: the aligned bytes of a filter, and scratch. Only `Clone` aborts if memory runs out.
 
 use alloc::vec::Vec;
 use core::fmt;

@@ -7,7 +7,7 @@ use crate::any::AnyFilter;
 use crate::arch::Backend;
 use crate::buffer::{Buffer, Pages, Sink};
 use crate::error::{Error, Result};
-use crate::format::{TRAILER_LEN, check_key_count};
+use crate::format::{TRAILER_LEN, check_hash_tag, check_key_count};
 use crate::hash::KeyHash;
 use crate::hashes::{Collected, Hashes};
 use crate::partitioned::by_hash::Router;
@@ -16,12 +16,12 @@ use crate::ribbon::Shape;
 use crate::spec::Spec;
 
 impl Spec {
-    /// Builds a filter from hashes in any order. The same distinct hashes always give the same
-    /// bytes. Adjacent repeats are dropped, and others may cost space.
+    /// Builds a filter from hashes in any order. Adjacent repeats are dropped. Others may cost
+    /// space; without them, the same hashes always give the same bytes.
     ///
     /// # Errors
     ///
-    /// Past 4,000,000,000 keys, if memory runs out, or if so many 64-bit hashes cannot reach the
+    /// Past 4,000,000,000 keys or, for a ribbon, 16 GiB; if memory runs out; or if so many 64-bit hashes cannot reach the
     /// spec's rate.
     pub fn build(&self, hashes: &[KeyHash]) -> Result<AnyFilter> {
         let mut site = Site::new(*self);
@@ -63,6 +63,7 @@ impl Site {
         let (spec, keys) = (&self.spec, hashes.len() as u64);
         check_key_count(keys)?;
         if spec.partition_bytes().is_some() {
+            spec.estimate_bytes(keys)?;
             return self.router.build(spec, hashes, &self.workshop, sink);
         }
         let spare = payload::overhead(spec.family());
@@ -105,7 +106,9 @@ impl Builder {
     /// comes when the filter is built.
     #[inline]
     pub fn add(&mut self, key: &[u8]) {
-        self.check_hash_tag();
+        if let Err(error) = check_hash_tag(self.site.spec.hash_tag()) {
+            self.failure.get_or_insert(error);
+        }
         self.add_hash(KeyHash::of(key));
     }
 
@@ -139,15 +142,6 @@ impl Builder {
             && let Err(error) = self.collected.push(hash)
         {
             self.failure = Some(error);
-        }
-    }
-
-    /// A key hashed here would be lost to probes by the caller's own hash.
-    #[inline]
-    fn check_hash_tag(&mut self) {
-        if self.site.spec.hash_tag() != 0 && self.failure.is_none() {
-            let why = "a spec with a hash tag takes the caller's hashes, and not keys";
-            self.failure = Some(Error::InvalidSpec(why.into()));
         }
     }
 

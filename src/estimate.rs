@@ -4,9 +4,9 @@ use crate::blocked::{self, LINE};
 use crate::error::Result;
 use crate::format::{Family, MAX_KEYS, check_key_count};
 use crate::partitioned::by_hash::{self, partition_count};
-use crate::partitioned::layout::TAIL_LEN;
+use crate::partitioned::layout::check_size;
 use crate::rate::{Goal, least, with_collisions};
-use crate::spec::{INDEX_ENTRY_LEN, Spec};
+use crate::spec::{COUNTS_EVERY_BYTE, Spec};
 use crate::{classic, payload, ribbon};
 
 impl Spec {
@@ -43,14 +43,20 @@ impl Spec {
                 (parts - larger) * len(each) + larger * len(each + 1)
             }
         };
-        Ok(payloads + overhead)
+        check_size(self.family(), payloads + overhead).map(|()| payloads + overhead)
     }
 
     /// The most keys whose filter fits in `bytes`, by [`estimate_bytes`](Self::estimate_bytes). It
     /// is zero if none fit.
     pub fn estimate_keys(&self, bytes: u64) -> u64 {
         let too_many = |keys| !self.estimate_bytes(keys).is_ok_and(|needed| needed <= bytes);
-        least(1, MAX_KEYS + 1, too_many) - 1
+        // The size drops where `bits=` starts to cap it, so search on one side of that.
+        let from = if too_many(COUNTS_EVERY_BYTE) {
+            1..COUNTS_EVERY_BYTE
+        } else {
+            COUNTS_EVERY_BYTE..MAX_KEYS + 1
+        };
+        least(from.start, from.end, too_many) - 1
     }
 
     /// The false-positive rate of a filter of `keys` distinct keys.
@@ -113,7 +119,7 @@ impl Spec {
         check_key_count(keys)?;
         let parts = u64::from(partition_count(self, keys));
         let overhead = match self.partition_bytes() {
-            Some(_) => parts * INDEX_ENTRY_LEN as u64 + TAIL_LEN as u64,
+            Some(_) => by_hash::index_len(parts),
             None => payload::overhead(self.family()) as u64,
         };
         Ok(Forecast { parts, overhead, goal: self.goal(keys, overhead)? })

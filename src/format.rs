@@ -29,6 +29,16 @@ pub(crate) fn check_key_count(keys: u64) -> Result<()> {
     Ok(())
 }
 
+/// A key hashed here would be lost to probes by the caller's own hash.
+#[inline]
+pub(crate) fn check_hash_tag(tag: u8) -> Result<()> {
+    if tag != 0 {
+        let why = "a filter with a hash tag takes the caller's hashes, and not keys";
+        return Err(Error::InvalidSpec(why.into()));
+    }
+    Ok(())
+}
+
 /// A kind of filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -127,10 +137,15 @@ impl Trailer {
 
     /// Writes the trailer over the last [`TRAILER_LEN`] bytes of a filter.
     pub(crate) fn seal(&self, filter: &mut [u8]) {
-        let (covered, checksum) = filter.split_at_mut(filter.len() - 8);
+        self.seal_with(filter, xxh3_64);
+    }
+
+    /// As [`seal`](Self::seal) for the end of a filter, where `hash` takes in what came before.
+    pub(crate) fn seal_with(&self, end: &mut [u8], hash: impl FnOnce(&[u8]) -> u64) {
+        let (covered, checksum) = end.split_at_mut(end.len() - 8);
         let fields_at = covered.len() - 16;
         covered[fields_at..].copy_from_slice(&self.fields());
-        checksum.copy_from_slice(&xxh3_64(covered).to_le_bytes());
+        checksum.copy_from_slice(&hash(covered).to_le_bytes());
     }
 
     /// Reads the trailer at the end of `bytes`, without its checksum.

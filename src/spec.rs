@@ -10,7 +10,7 @@ use crate::rate::{Goal, least, less_collisions, out_of_reach};
 use crate::{blocked, classic, ribbon};
 
 /// From this many keys up, `bits=` counts every stored byte.
-const COUNTS_EVERY_BYTE: u64 = 10_000;
+pub(crate) const COUNTS_EVERY_BYTE: u64 = 10_000;
 
 const LOWEST_FPR: f64 = 1.0 / 4_294_967_296.0;
 

@@ -68,7 +68,12 @@ fn a_large_bloom_build_stays_within_its_estimate() {
 #[test]
 fn a_builder_reuses_its_memory() {
     let hashes = members(100_000);
-    for text in ["blocked:bits=10", "ribbon:fpr=1%", "ribbon-compact:fpr=1%"] {
+    for text in [
+        "blocked:bits=10",
+        "ribbon:fpr=1%",
+        "ribbon-compact:fpr=1%",
+        "ribbon:fpr=1%,partition=1048576",
+    ] {
         let (mut builder, mut out) = (spec(text).builder(), Vec::new());
         let mut round = || {
             out.clear();

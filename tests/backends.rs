@@ -2,8 +2,11 @@
 
 mod common;
 
-use common::{answers, members, reference, spec, specs, strangers};
-use cribble::{AnyFilter, Backend, BlockedBloom, Family, Filter, HashFilter, KeyHash, Ribbon};
+use common::{answers, build_range, members, reference, spec, specs, strangers};
+use cribble::{
+    AnyFilter, Backend, BlockedBloom, Family, Filter, HashFilter, KeyHash, RangeBuilder,
+    RangeFilter, Ribbon,
+};
 
 /// A test of an instruction set that is absent would pass silently, so a run can say what it is for.
 #[test]
@@ -118,6 +121,29 @@ fn every_back_end_and_key_order_builds_the_same_bytes() {
             let built = builder.finish().unwrap();
             assert_eq!(built.backend(), backend);
             assert!(built.as_bytes() == first.as_bytes(), "{spec} {backend} {count}");
+        }
+    }
+}
+
+#[test]
+fn every_back_end_builds_and_probes_by_key_range_alike() {
+    let keys = || (0..3000u32).map(|i| (2 * i).to_be_bytes());
+    for spec in specs().filter(|spec| spec.partition_bytes().is_some()) {
+        let first = RangeFilter::open(build_range(spec, keys())).unwrap();
+        for backend in Backend::available() {
+            let mut builder = RangeBuilder::new(spec).unwrap();
+            builder.set_backend(backend);
+            let mut stored: Vec<u8> =
+                keys().flat_map(|key| builder.add(&key).unwrap().to_vec()).collect();
+            stored.extend(builder.finish().unwrap());
+            let mut filter = RangeFilter::open(stored).unwrap();
+            filter.set_backend(backend);
+            assert!(filter.as_bytes() == first.as_bytes() && filter.index().backend() == backend);
+            assert!(
+                (0..6000u32)
+                    .map(u32::to_be_bytes)
+                    .all(|key| filter.contains(&key) == first.contains(&key))
+            );
         }
     }
 }

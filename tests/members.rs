@@ -78,6 +78,20 @@ fn repeats_far_apart_lose_nothing_and_do_not_raise_the_rate() {
 }
 
 #[test]
+fn repeats_that_crowd_a_few_partitions_do_not_starve_the_others() {
+    let hashes: Vec<_> =
+        (0..100_000).map(|i| KeyHash::of_u64(if i % 100 < 99 { i % 2 } else { i })).collect();
+    for family in ["blocked", "ribbon", "ribbon-compact"] {
+        let spec = spec(&format!("{family}:bits=10,partition=4096"));
+        let passed = passes(&spec.build(&hashes).unwrap(), &strangers(200_000));
+        assert!(
+            passed as f64 <= 1.2 * 200_000.0 * spec.estimate_fpr(100_000).unwrap(),
+            "{spec}: {passed}"
+        );
+    }
+}
+
+#[test]
 fn weak_hashes_cost_no_space_and_no_keys() {
     const COUNT: u64 = 40_000;
     let mut patterns: Vec<Box<dyn Fn(u64) -> u64>> = vec![

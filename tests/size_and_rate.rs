@@ -129,5 +129,8 @@ fn keys_for_a_size_is_the_inverse_of_size_for_keys() {
         assert!(spec.estimate_bytes(keys).unwrap() <= bytes, "{spec}");
         assert!(!spec.estimate_bytes(keys + 1).is_ok_and(|more| more <= bytes), "{spec}");
     }
+    for spec in specs() {
+        assert!(spec.estimate_keys(spec.estimate_bytes(10_000).unwrap()) >= 10_000, "{spec}");
+    }
     assert_eq!(spec("ribbon:fpr=1%").estimate_keys(10), 0);
 }

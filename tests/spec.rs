@@ -69,6 +69,8 @@ fn sizes_past_the_limit_are_errors() {
         }
         assert!(spec.estimate_keys(u64::MAX) <= 4_000_000_000);
     }
+    let error = spec("ribbon:fpr=1e-8,partition=256").estimate_bytes(4_000_000_000).unwrap_err();
+    assert!(error.to_string().contains("16 GiB"), "{error}");
     assert_eq!(spec("blocked:bits=64").estimate_bytes(4_000_000_000).unwrap() / 1000, 31_999_999);
 }
 

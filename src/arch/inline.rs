@@ -13,11 +13,12 @@ pub(crate) struct Inline(Backend);
 
 /// Whether the kernels are in assembly. An `Inline` then proves AVX2.
 const ASSEMBLY: bool =
-    cfg!(all(target_arch = "x86_64", target_feature = "sse2")) && Isa::COMPILED_IN.is_none();
+    cfg!(all(target_arch = "x86_64", target_feature = "sse2", target_pointer_width = "64"))
+        && Isa::COMPILED_IN.is_none();
 
 /// Runs instructions that leave their result in `ymm0`'s signs. Clearing the upper halves, which
 /// spares the caller's SSE code a stall, touches all sixteen registers.
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2", target_pointer_width = "64"))]
 macro_rules! signs_after {
     ($($instruction:literal),+; $($name:ident = $value:expr),+) => {{
         let signs: u32;
@@ -47,7 +48,7 @@ impl Inline {
     /// [`bloom::test`] for `K = 8`.
     #[inline(always)]
     pub(crate) fn test(self, line: &Line, pattern: u32) -> bool {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2", target_pointer_width = "64"))]
         if ASSEMBLY {
             let salts: &[u32; 16] = &bloom::SALTS;
             // SAFETY: `self` proves AVX2. The reads are within the two arrays, at any alignment.
@@ -72,7 +73,7 @@ impl Inline {
     /// [`window::sum`] for `W = 2`.
     #[inline(always)]
     pub(crate) fn sum(self, columns: [&[u8; 32]; 2], coefficients: [u32; 2]) -> u32 {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2", target_pointer_width = "64"))]
         if ASSEMBLY {
             let constants: &[[u32; 8]; 2] = &[[0x8888_8888; 8], [0x1111_1111; 8]];
             let both: u64 = bytemuck::cast(coefficients);

@@ -3,14 +3,14 @@
 use alloc::vec;
 use core::cell::RefCell;
 
-use super::keys::{check_hash_tag, hash_in_chunks, inserts_by_key};
+use super::keys::{hash_in_chunks, inserts_by_key};
 use super::store::{Store, lines_for};
 use crate::arch::pipeline;
 use crate::blocked::{BlockedBloom, LINE, model};
 use crate::counting::{self, BLOCK};
 use crate::error::Result;
 use crate::filter::{Filter, HashFilter, probes_by_key};
-use crate::format::{Family, Trailer};
+use crate::format::{Family, Trailer, check_hash_tag};
 use crate::hash::KeyHash;
 use crate::rate::least;
 use crate::spec::Spec;

@@ -1,18 +1,7 @@
 //! Changes by key, which are changes by hash behind a check of the hash tag.
 
-use crate::error::{Error, Result};
 use crate::filter::CHUNK;
 use crate::hash::KeyHash;
-
-/// A key hashed here would be lost to probes by the caller's own hash.
-#[inline]
-pub(super) fn check_hash_tag(tag: u8) -> Result<()> {
-    if tag != 0 {
-        let why = "a filter with a hash tag takes the caller's hashes, and not keys";
-        return Err(Error::InvalidSpec(why.into()));
-    }
-    Ok(())
-}
 
 pub(super) fn hash_in_chunks(keys: &[&[u8]], mut take: impl FnMut(&[KeyHash])) {
     let mut hashes = [KeyHash::default(); CHUNK];
@@ -32,7 +21,7 @@ macro_rules! inserts_by_key {
         /// Only if the filter has a hash tag other than 0. Nothing is then added.
         #[inline]
         pub fn insert(&$($mut)? self, key: &[u8]) -> $crate::error::Result<()> {
-            super::keys::check_hash_tag(self.hash_tag())?;
+            $crate::format::check_hash_tag(self.hash_tag())?;
             self.insert_hash($crate::hash::KeyHash::of(key));
             Ok(())
         }
@@ -43,7 +32,7 @@ macro_rules! inserts_by_key {
         ///
         /// As [`insert`](Self::insert).
         pub fn insert_batch(&$($mut)? self, keys: &[&[u8]]) -> $crate::error::Result<()> {
-            super::keys::check_hash_tag(self.hash_tag())?;
+            $crate::format::check_hash_tag(self.hash_tag())?;
             super::keys::hash_in_chunks(keys, |hashes| self.insert_hashes(hashes));
             Ok(())
         }

@@ -7,7 +7,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::layout::{Entry, Footer, TAIL_LEN, route};
+use super::layout::{Entry, Footer, TAIL_LEN, check_size, route};
 use crate::buffer::{Pages, Sink, reserve};
 use crate::error::Result;
 use crate::format::Routing;
@@ -22,6 +22,10 @@ const TASKS: usize = 256;
 
 pub(crate) fn partition_count(spec: &Spec, keys: u64) -> u32 {
     keys.div_ceil(spec.keys_a_partition()).max(1) as u32
+}
+
+pub(crate) fn index_len(partitions: u64) -> u64 {
+    partitions * INDEX_ENTRY_LEN as u64 + TAIL_LEN as u64
 }
 
 /// The first round's result for one slice of the input.
@@ -52,6 +56,7 @@ struct Bench {
 pub(crate) struct Router {
     slices: Vec<Slice>,
     groups: Vec<Group>,
+    benches: Vec<Bench>,
 }
 
 impl Router {
@@ -65,25 +70,27 @@ impl Router {
         let (all, keys) = (hashes.all(), hashes.len() as u64);
         let plan = Plan::new(spec, keys)?;
         let slice_len = all.len().div_ceil(TASKS).max(TASK_KEYS);
-        self.slices.resize_with(all.len().div_ceil(slice_len), Slice::default);
-        self.groups.resize_with(plan.groups(), Group::default);
+        resize(&mut self.slices, all.len().div_ceil(slice_len), Slice::default)?;
+        resize(&mut self.groups, plan.groups(), Group::default)?;
+        let (backend, pages) = (workshop.backend, workshop.pages);
+        let bench = || Bench {
+            workshop: Workshop::new(backend, pages),
+            hashes: Vec::new(),
+            partitions: Bins::default(),
+        };
+        resize(&mut self.benches, threads(plan.groups()), bench)?;
+        for bench in &mut self.benches {
+            (bench.workshop.backend, bench.workshop.pages) = (backend, pages);
+        }
 
-        for_each(
-            &mut self.slices,
-            || (),
-            |(), number, slice| {
-                let (before, input) = all.split_at(number * slice_len);
-                let input = &input[..slice_len.min(input.len())];
-                let out = workshop.pages.fit(&mut slice.hashes, input.len())?;
-                let group_of = |hash| route(hash, plan.partitions) >> plan.group_shift;
-                slice.groups.sort(
-                    without_repeats(input, before.last().copied()),
-                    plan.groups(),
-                    group_of,
-                    out,
-                )
-            },
-        )?;
+        for_each(&mut self.slices, &mut self.benches, |_, number, slice| {
+            let (before, input) = all.split_at(number * slice_len);
+            let input = &input[..slice_len.min(input.len())];
+            let out = pages.fit(&mut slice.hashes, input.len())?;
+            let hashes = without_repeats(input, before.last().copied());
+            let group_of = |hash| route(hash, plan.partitions) >> plan.group_shift;
+            slice.groups.sort(hashes, plan.groups(), group_of, out)
+        })?;
 
         let mut keys_before = 0;
         for (number, group) in self.groups.iter_mut().enumerate() {
@@ -91,12 +98,7 @@ impl Router {
             group.keys_before = keys_before;
             keys_before += group.keys as u64;
         }
-        let bench = || Bench {
-            workshop: Workshop::new(workshop.backend, workshop.pages),
-            hashes: Vec::new(),
-            partitions: Bins::default(),
-        };
-        for_each(&mut self.groups, bench, |bench, number, group| {
+        for_each(&mut self.groups, &mut self.benches, |bench, number, group| {
             let runs =
                 self.slices.iter().flat_map(|slice| &slice.hashes[slice.groups.range(number)]);
             plan.build_group(bench, number, runs.copied(), group)
@@ -115,7 +117,7 @@ impl Router {
         let entries = self.groups.iter().flat_map(|group| &group.entries);
         let trailer = spec.trailer(entries.clone().map(Entry::keys).sum(), Some(Routing::Hash));
         let footer = Footer { payload_len, partitions, text_len: 0 };
-        footer.check_limit(&trailer)?;
+        check_size(spec.family(), payload_len + footer.index_len(&trailer))?;
         let bytes = sink.claim(payload_len + footer.index_len(&trailer), pages)?;
         let (mut payloads, index) = bytes.split_at_mut(payload_len as usize);
         for group in &self.groups {
@@ -136,11 +138,14 @@ impl Router {
 
 struct Plan<'a> {
     spec: &'a Spec,
+    keys: u64,
     partitions: u32,
     /// A group is `2^group_shift` partitions.
     group_shift: u32,
     /// Every partition's goal, unless the spec caps the bytes.
     goal: Option<Goal>,
+    /// The length of a payload of one key.
+    smallest: u64,
 }
 
 impl<'a> Plan<'a> {
@@ -149,22 +154,27 @@ impl<'a> Plan<'a> {
         let for_cache = TASK_KEYS as u64 / spec.keys_a_partition();
         let group = for_cache.max(u64::from(partitions) / (4 * TASKS as u64)).next_power_of_two();
         let goal = if spec.is_capped(keys) { None } else { Some(spec.rate_goal(keys)?) };
-        Ok(Self { spec, partitions, group_shift: group.ilog2(), goal })
+        let smallest = payload::len(spec, 1, spec.rate_goal(1)?);
+        Ok(Self { spec, keys, smallest, partitions, group_shift: group.ilog2(), goal })
     }
 
     fn groups(&self) -> usize {
         (self.partitions as usize).div_ceil(1 << self.group_shift)
     }
 
-    /// A partition's share of a capped filter. Rounding where it starts and ends, and not its
-    /// length, keeps the roundings from adding up.
+    /// A partition's share of a capped filter: what any payload needs, and the rest by its keys. So
+    /// one that repeats have left nearly empty still gets the others' rate. Rounding where it starts
+    /// and ends, and not its length, keeps the roundings from adding up.
     fn share(&self, partition: usize, keys: Range<u64>) -> Goal {
-        let unit = payload::unit(self.spec.family());
-        let end_of = |partitions: usize, keys| {
-            let index = (partitions * INDEX_ENTRY_LEN + TAIL_LEN) as u64;
-            self.spec.allowance(keys).unwrap_or(0).saturating_sub(index) / unit * unit
+        let (unit, partitions) = (payload::unit(self.spec.family()), u64::from(self.partitions));
+        let total = self.spec.allowance(self.keys).unwrap_or(0) - index_len(partitions);
+        let fixed = self.smallest.min(total / partitions / 2);
+        let end_of = |before: usize, keys: u64| {
+            let by_keys =
+                u128::from(total - partitions * fixed) * u128::from(keys) / u128::from(self.keys);
+            (before as u64 * fixed + by_keys as u64) / unit * unit
         };
-        Goal::Bytes(end_of(partition + 1, keys.end).saturating_sub(end_of(partition, keys.start)))
+        Goal::Bytes(end_of(partition + 1, keys.end) - end_of(partition, keys.start))
     }
 
     fn build_group(
@@ -201,21 +211,36 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Runs `task` on each item and its number, with scratch that a thread keeps between items.
-fn for_each<T: Send, S>(
-    items: &mut [T],
-    scratch: impl Fn() -> S + Sync + Send,
-    task: impl Fn(&mut S, usize, &mut T) -> Result<()> + Sync + Send,
-) -> Result<()> {
+fn resize<T>(items: &mut Vec<T>, len: usize, new: impl FnMut() -> T) -> Result<()> {
+    reserve(items, len.saturating_sub(items.len())).map(|()| items.resize_with(len, new))
+}
+
+/// How many threads share `tasks` tasks.
+fn threads(tasks: usize) -> usize {
     #[cfg(feature = "rayon")]
-    if items.len() > 1 {
-        use rayon::prelude::*;
-        let items = items.par_iter_mut().enumerate();
-        return items
-            .try_for_each_init(scratch, |scratch, (number, item)| task(scratch, number, item));
+    if tasks > 1 {
+        return tasks.min(rayon::current_num_threads());
     }
-    let mut scratch = scratch();
-    items.iter_mut().enumerate().try_for_each(|(number, item)| task(&mut scratch, number, item))
+    tasks.min(1)
+}
+
+/// Runs `task` on each item and its number, on a thread for each bench.
+fn for_each<T: Send>(
+    items: &mut [T],
+    benches: &mut [Bench],
+    task: impl Fn(&mut Bench, usize, &mut T) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut items = items.iter_mut().enumerate();
+    #[cfg(feature = "rayon")]
+    if benches.len() > 1 {
+        use rayon::prelude::*;
+        let items = std::sync::Mutex::new(items);
+        let next = || items.lock().unwrap_or_else(std::sync::PoisonError::into_inner).next();
+        return benches.par_iter_mut().try_for_each(|bench| {
+            core::iter::from_fn(next).try_for_each(|(number, item)| task(bench, number, item))
+        });
+    }
+    items.try_for_each(|(number, item)| task(&mut benches[0], number, item))
 }
 
 /// The scratch of a build of `bytes` bytes, where one payload's is `solving`.
@@ -229,9 +254,7 @@ pub(crate) fn scratch(spec: &Spec, keys: u64, bytes: u64, solving: impl Fn(u64) 
     let bench = 8 * at_most(partition << plan.group_shift)
         + (4 << plan.group_shift)
         + solving(at_most(partition));
-    #[cfg(feature = "rayon")]
-    let bench =
-        bench * groups.min(std::thread::available_parallelism().map_or(1, |n| n.get() as u64));
+    let benches = bench * threads(plan.groups()) as u64;
     // A group's payloads may outgrow their reservation, and double it.
-    8 * keys + 2 * (bytes + 128 * partitions) + (slices + 32) * (4 * groups + 128) + bench
+    8 * keys + 2 * (bytes + 128 * partitions) + (slices + 32) * (4 * groups + 128) + benches
 }

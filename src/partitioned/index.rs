@@ -83,7 +83,9 @@ impl PartitionIndex {
     ///
     /// # Errors
     ///
-    /// If the bytes are not the tail of a partitioned filter of that length.
+    /// If the bytes are not the tail of a partitioned filter of that length. Only the whole filter's
+    /// checksum can tell a newer release's trailer from a damaged one, so here and in
+    /// [`open`](Self::open), [`Error::Newer`] may mean either.
     pub fn locate(tail: &[u8], filter_len: u64) -> Result<Range<u64>> {
         let trailer = Trailer::read(tail)?;
         if trailer.routing.is_some() && tail.len() < TAIL_LEN {
@@ -168,6 +170,16 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     /// Which hash the keys went in by: 0 for XXH3, or the caller's own number.
     pub fn hash_tag(&self) -> u8 {
         self.trailer.hash_tag
+    }
+
+    /// The instruction set that probes run on.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Picks the instruction set, for tests and benchmarks.
+    pub fn set_backend(&mut self, backend: Backend) {
+        self.backend = backend;
     }
 
     /// The bytes that a lookup needs, counted from the filter's start: one partition, or for a

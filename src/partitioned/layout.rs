@@ -201,18 +201,11 @@ impl Footer {
         if self.payload_len + self.index_len(trailer) != len {
             return Err(Error::Damaged("its length is not what its index says"));
         }
-        self.check_limit(trailer)
-    }
-
-    pub(super) fn check_limit(self, trailer: &Trailer) -> Result<()> {
-        let len = self.payload_len + self.index_len(trailer);
-        if len > Words::MAX_BYTES
-            && trailer.family.is_ribbon()
-            && trailer.routing == Some(Routing::Hash)
-        {
-            return Err(Error::TooLarge("a ribbon partitioned by hash holds less than 16 GiB"));
+        if trailer.routing == Some(Routing::Hash) {
+            check_size(trailer.family, len)
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     /// Fills in the footer of an index that has room for it and the trailer.
@@ -231,6 +224,14 @@ impl Footer {
         let entries: &[Entry] = bytemuck::cast_slice(index.as_chunks::<INDEX_ENTRY_LEN>().0);
         &entries[..entries.len().min(self.partitions as usize)]
     }
+}
+
+/// Checks the length of a filter routed by hash. A ribbon batch reaches all of it by 32-bit offsets.
+pub(crate) fn check_size(family: Family, len: u64) -> Result<()> {
+    if family.is_ribbon() && len > Words::MAX_BYTES {
+        return Err(Error::TooLarge("a ribbon partitioned by hash holds less than 16 GiB"));
+    }
+    Ok(())
 }
 
 /// The checksum of an index, which covers the trailer's fields too.

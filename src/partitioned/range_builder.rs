@@ -11,7 +11,7 @@ use super::order::{Bytewise, KeyOrder};
 use crate::arch::Backend;
 use crate::buffer::{Pages, Sink, reserve};
 use crate::error::{Error, Result};
-use crate::format::{Routing, TRAILER_LEN};
+use crate::format::Routing;
 use crate::hash::KeyHash;
 use crate::hashes::Collected;
 use crate::payload::Workshop;
@@ -126,6 +126,11 @@ impl<O: KeyOrder> RangeBuilder<O> {
         self.add_key(key, Some(prefix_len))
     }
 
+    /// Picks the instruction set for building, for tests and benchmarks.
+    pub fn set_backend(&mut self, backend: Backend) {
+        self.workshop.backend = backend;
+    }
+
     fn add_key(&mut self, key: &[u8], prefix_len: Option<usize>) -> Result<&[u8]> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let is_new = match (self.position > 0).then(|| self.order.compare(&self.last_key, key)) {
@@ -206,11 +211,10 @@ impl<O: KeyOrder> RangeBuilder<O> {
             at += part.len();
         }
         footer.write(index, &trailer);
-        let (covered, checksum) = index.split_at_mut(index.len() - 8);
-        let fields_at = covered.len() + 8 - TRAILER_LEN;
-        covered[fields_at..].copy_from_slice(&trailer.fields());
-        self.checksum.update(covered);
-        checksum.copy_from_slice(&self.checksum.digest().to_le_bytes());
+        trailer.seal_with(index, |covered| {
+            self.checksum.update(covered);
+            self.checksum.digest()
+        });
         Ok(self.out)
     }
 }

@@ -5,7 +5,7 @@ use core::fmt;
 use super::index::{Lookup, PartitionIndex};
 use super::layout::Whole;
 use super::order::{Bytewise, KeyOrder};
-use crate::arch::pipeline;
+use crate::arch::{Backend, pipeline};
 use crate::buffer::Buffer;
 use crate::error::Result;
 use crate::filter::Filter;
@@ -80,6 +80,11 @@ impl<B: AsRef<[u8]>, O: KeyOrder> RangeFilter<B, O> {
     /// The index, which knows the family and counts the keys and the partitions.
     pub fn index(&self) -> &PartitionIndex<B, O> {
         &self.index
+    }
+
+    /// Picks the instruction set, for tests and benchmarks. The [index](Self::index) says which it is.
+    pub fn set_backend(&mut self, backend: Backend) {
+        self.index.set_backend(backend);
     }
 
     /// Whether any key may have been added with this prefix, by
