@@ -1,6 +1,7 @@
 //! Bytes that are not as they were written.
 
 mod common;
+mod seeded;
 
 use std::cell::Cell;
 
@@ -134,7 +135,7 @@ fn bytes_that_change_after_opening_are_harmless() {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded::seeded(200))]
 
     #[test]
     fn scrambled_parameters_are_harmless(

@@ -1,6 +1,7 @@
 //! No key is ever lost.
 
 mod common;
+mod seeded;
 
 use common::*;
 use cribble::{AnyFilter, Error, Family, Filter, HashFilter, KeyHash, RangeFilter, Spec};
@@ -196,7 +197,7 @@ fn a_batch_with_unequal_lengths_panics() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded::seeded(300))]
 
     #[test]
     fn any_hashes_under_any_spec_are_kept(

@@ -1,5 +1,7 @@
 //! The filters that change, against a built filter and against a multiset.
 
+mod seeded;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,7 +12,6 @@ use cribble::{
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use xxhash_rust::xxh3::xxh3_64;
 
 const TRAILER: usize = 24;
@@ -302,12 +303,7 @@ fn the_rate_stays_honest_after_removals() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(4),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded::seeded(200))]
 
     #[test]
     fn counting_follows_a_multiset(

@@ -1,6 +1,7 @@
 //! Partitions: partial loading, routing by key range, and prefixes at the borders.
 
 mod common;
+mod seeded;
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -210,7 +211,7 @@ fn any_number_of_threads_builds_the_same_bytes() {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded::seeded(150))]
 
     /// Three letters and partitions of some sixty hashes make short prefixes span many partitions,
     /// and long ones end at borders and equal their bounds.

@@ -1,9 +1,10 @@
 //! The planner against known values, a search of all splits, and filters built from its plans.
 
+mod seeded;
+
 use cribble::lsm::{Allocation, Budget, Level, Sizing};
 use cribble::{Error, Family, HashFilter, KeyHash, Spec};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const FAMILIES: [Family; 4] =
     [Family::Blocked, Family::Ribbon, Family::RibbonCompact, Family::Classic];
@@ -202,12 +203,7 @@ fn magnitude(powers: std::ops::Range<f64>) -> impl Strategy<Value = u64> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 100,
-        rng_seed: RngSeed::Fixed(4),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded::seeded(100))]
 
     #[test]
     fn small_filters_fit_their_memory(

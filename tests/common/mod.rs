@@ -5,7 +5,6 @@
 pub mod reference;
 
 use cribble::{AnyFilter, HashFilter, KeyHash, RangeBuilder, Spec};
-use proptest::test_runner::{Config, RngSeed};
 
 /// Every `k`, every number of column vectors, whole and fractional columns, and both ways to size.
 pub const SPECS: [&str; 22] = [
@@ -39,10 +38,6 @@ pub fn spec(text: &str) -> Spec {
 
 pub fn specs() -> impl Iterator<Item = Spec> {
     SPECS.into_iter().map(spec)
-}
-
-pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// The hashes of the keys `0..count`, as little-endian `u64`s.
