@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use cribble::lsm::{Stats, probe_all};
-use cribble::{AnyFilter, Buffer, Filter, HashFilter, KeyHash, Spec};
+use cribble::{AnyFilter, Filter, HashFilter, KeyHash, Spec};
 use criterion::{Criterion, Throughput};
 
 const FILTERS: usize = 20;
@@ -65,12 +65,17 @@ fn main() {
     let keys: u64 = if std::env::args().any(|arg| arg == "--bench") { 20_000_000 } else { 20_000 };
     let hashes: Vec<KeyHash> = (0..keys).map(KeyHash::of_u64).collect();
     let [blocked, ribbon] = ["blocked:fpr=1%", "ribbon:fpr=1%"].map(|spec| {
-        let filter = spec.parse::<Spec>().unwrap().build(&hashes).unwrap();
-        let passed = (keys..keys + 1_000_000).filter(|&key| filter.contains(&key.to_le_bytes()));
+        // Files differ a little in size. In equal filters a hash has equal offsets, which all fall in
+        // one set of the cache.
+        let build =
+            |i| spec.parse::<Spec>().unwrap().build(&hashes[i * hashes.len() / 400..]).unwrap();
+        let filters: Vec<AnyFilter> = (0..FILTERS).map(build).collect();
+        let passed =
+            (keys..keys + 1_000_000).filter(|&key| filters[0].contains(&key.to_le_bytes()));
         let percent = passed.count() as f64 / 10_000.0;
-        let bits = 8.0 * filter.size_in_bytes() as f64 / keys as f64;
+        let bits = 8.0 * filters[0].size_in_bytes() as f64 / keys as f64;
         eprintln!("{spec}, {keys} keys: {bits:.2} bits a key, {percent:.3}% false positives");
-        filter
+        filters
     });
 
     for (name, families) in [
@@ -78,10 +83,8 @@ fn main() {
         ("ribbon", [&ribbon, &ribbon]),
         ("mixed", [&blocked, &ribbon]),
     ] {
-        // Copies miss the cache as distinct filters do, and take far less time to make.
-        let copy = |i: usize| Buffer::copy_of(families[2 * i / FILTERS].as_bytes());
-        let open = |i| copy(i).and_then(AnyFilter::open_unverified).unwrap();
-        let filters: Vec<AnyFilter> = (0..FILTERS).map(open).collect();
+        let filters: Vec<AnyFilter> =
+            (0..FILTERS).map(|i| families[2 * i / FILTERS][i].clone()).collect();
 
         // As an engine with statistics does, count each answer before asking the next filter.
         let stats = Stats::new();
