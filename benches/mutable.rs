@@ -27,9 +27,9 @@ fn bench(criterion: &mut Criterion, count: u64) {
     let strangers: Vec<KeyHash> = (count..2 * count).map(KeyHash::of_u64).collect();
     let spec: Spec = "blocked:bits=10".parse().unwrap();
     let classic_spec: Spec = "classic:bits=10".parse().unwrap();
-    let new_plain = || MutableBloom::new(&spec, count).unwrap();
-    let new_atomic = || AtomicBloom::new(&spec, count).unwrap();
-    let new_counting = || CountingBloom::new(&spec, count).unwrap();
+    let new_plain = || MutableBloom::new(spec, count).unwrap();
+    let new_atomic = || AtomicBloom::new(spec, count).unwrap();
+    let new_counting = || CountingBloom::new(spec, count).unwrap();
     let (mut plain, atomic, mut counting) = (new_plain(), new_atomic(), new_counting());
     plain.insert_hashes(&keys);
     atomic.insert_hashes(&keys);

@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 
 /// The owned bytes of a filter, aligned so that each block is one cache line.
 ///
-/// From 4 MiB up, a buffer asks Linux for transparent huge pages, which make probes of a large
-/// filter much faster. It never takes more memory for that. To decline, see
+/// From 4 MiB up, a buffer asks Linux for transparent huge pages, which spare probes of a large
+/// filter most TLB misses. It never takes more memory for that. To decline, see
 /// [`Builder::set_huge_pages`](crate::Builder::set_huge_pages) and
 /// [`copy_on_small_pages`](Self::copy_on_small_pages).
 ///

@@ -21,8 +21,8 @@ impl Spec {
     ///
     /// # Errors
     ///
-    /// Past 4,000,000,000 keys or, for a ribbon, 16 GiB; if memory runs out; or if so many 64-bit hashes cannot reach the
-    /// spec's rate.
+    /// Past 4,000,000,000 keys or, for a ribbon, 16 GiB; if memory runs out; or if so many 64-bit
+    /// hashes cannot reach the spec's rate.
     pub fn build(&self, hashes: &[KeyHash]) -> Result<AnyFilter> {
         let mut site = Site::new(*self);
         site.filter(Hashes::new(bytemuck::cast_slice(hashes), site.workshop.backend))

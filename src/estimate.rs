@@ -14,8 +14,8 @@ impl Spec {
     ///
     /// It is exact for an unpartitioned Bloom filter, and under `bits=` it is an upper bound from
     /// 10,000 keys up. Otherwise it is within 0.5% and a hundred bytes (3% with partitions of
-    /// under 4096 bytes): a ribbon's size depends on
-    /// how its keys fall. The bounds that a filter partitioned by key range stores come on top.
+    /// under 4096 bytes): a ribbon's size depends on how its keys fall. The bounds that a filter
+    /// partitioned by key range stores come on top.
     ///
     /// ```
     /// let spec: cribble::Spec = "ribbon:fpr=1%".parse()?;

@@ -1,5 +1,7 @@
 //! What every filter can do.
 
+use alloc::boxed::Box;
+
 use crate::arch::check_lengths;
 use crate::hash::KeyHash;
 
@@ -10,7 +12,23 @@ pub(crate) const CHUNK: usize = 512;
 /// A set of keys that answers "maybe" (`true`) or "no" (`false`). A key that was added is never
 /// answered "no".
 ///
-/// No method allocates.
+/// No method allocates. A reference, a `Box` or an `Arc` of a filter is a filter too.
+///
+/// ```
+/// use cribble::{Filter, KeyHash, Spec};
+///
+/// let filter = "ribbon:fpr=0.01%".parse::<Spec>()?.build(&[KeyHash::of(b"pear")])?;
+/// let keys: [&[u8]; 3] = [b"apple", b"pear", b"quince"];
+///
+/// let mut bitmap = [0];
+/// filter.contains_batch_bitmap(&keys, &mut bitmap);
+/// assert_eq!(bitmap, [0b010]);
+///
+/// let mut rows = [1, 2];
+/// let kept = filter.select_batch(&keys, &mut rows);
+/// assert_eq!(rows[..kept], [1]);
+/// # Ok::<(), cribble::Error>(())
+/// ```
 pub trait Filter {
     /// Whether the key may be in the set.
     fn contains(&self, key: &[u8]) -> bool;
@@ -73,6 +91,46 @@ pub trait HashFilter: Filter {
     }
 }
 
+/// Both traits for a pointer to a filter.
+macro_rules! through_pointer {
+    ($pointer:ty) => {
+        impl<F: Filter + ?Sized> Filter for $pointer {
+            forward! {
+                contains(key: &[u8]) -> bool;
+                contains_batch(keys: &[&[u8]], out: &mut [bool]);
+                expected_fpr() -> f64;
+                size_in_bytes() -> usize;
+                contains_batch_bitmap(keys: &[&[u8]], bitmap: &mut [u8]);
+                select_batch(keys: &[&[u8]], selection: &mut [u32]) -> usize;
+            }
+        }
+
+        impl<F: HashFilter + ?Sized> HashFilter for $pointer {
+            forward! {
+                contains_hash(hash: KeyHash) -> bool;
+                contains_hashes(hashes: &[KeyHash], out: &mut [bool]);
+                prefetch(hash: KeyHash);
+                contains_hashes_bitmap(hashes: &[KeyHash], bitmap: &mut [u8]);
+                select_hashes(hashes: &[KeyHash], selection: &mut [u32]) -> usize;
+            }
+        }
+    };
+}
+
+macro_rules! forward {
+    ($($method:ident($($name:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[inline(always)]
+        fn $method(&self, $($name: $type),*) $(-> $result)? {
+            F::$method(self, $($name),*)
+        }
+    )*};
+}
+
+through_pointer!(&F);
+through_pointer!(Box<F>);
+#[cfg(target_has_atomic = "ptr")]
+through_pointer!(alloc::sync::Arc<F>);
+
 /// The probes by key of a [`HashFilter`] that has a `hash_tag` method.
 macro_rules! probes_by_key {
     () => {
@@ -95,19 +153,25 @@ pub(crate) fn hash_and_probe(filter: &dyn HashFilter, tag: u8, keys: &[&[u8]], o
     if tag != 0 {
         return out.fill(true);
     }
-    let mut probe = |hashes: &mut [KeyHash]| {
-        for (keys, out) in keys.chunks(hashes.len()).zip(out.chunks_mut(hashes.len())) {
-            for (hash, key) in hashes.iter_mut().zip(keys) {
-                *hash = KeyHash::of(key);
-            }
-            filter.contains_hashes(&hashes[..keys.len()], out);
+    hash_in_chunks(keys, |from, hashes| {
+        filter.contains_hashes(hashes, &mut out[from..][..hashes.len()]);
+    });
+}
+
+/// Hands over the hashes of each chunk of keys, with the index of its first.
+#[inline(always)]
+pub(crate) fn hash_in_chunks(keys: &[&[u8]], mut take: impl FnMut(usize, &[KeyHash])) {
+    let mut through = |hashes: &mut [KeyHash]| {
+        for (chunk, keys) in keys.chunks(hashes.len()).enumerate() {
+            hashes.iter_mut().zip(keys).for_each(|(hash, key)| *hash = KeyHash::of(key));
+            take(chunk * hashes.len(), &hashes[..keys.len()]);
         }
     };
     // Clearing a whole chunk of scratch would cost a short batch more than its probes.
     if keys.len() <= 64 {
-        probe(&mut [KeyHash::default(); 64]);
+        through(&mut [KeyHash::default(); 64]);
     } else {
-        probe(&mut [KeyHash::default(); CHUNK]);
+        through(&mut [KeyHash::default(); CHUNK]);
     }
 }
 

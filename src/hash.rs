@@ -4,6 +4,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// The 64-bit hash of a key. Compute it once and use it for every filter that a read touches.
 ///
+/// It is [`bytemuck::Pod`], so `bytemuck::cast_slice` turns a column of your own `u64` hashes into a
+/// batch with no copy.
+///
 /// ```
 /// use cribble::KeyHash;
 ///

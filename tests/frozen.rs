@@ -48,7 +48,7 @@ fn build(name: &str, text: &str) -> Vec<u8> {
         return build_range(spec(text), keys(2000));
     }
     if name == "counting" {
-        let mut filter = CountingBloom::new(&spec(text), 2000).unwrap();
+        let mut filter = CountingBloom::new(spec(text), 2000).unwrap();
         keys(2000).iter().for_each(|key| filter.insert(key).unwrap());
         return filter.seal().to_vec();
     }

@@ -27,7 +27,7 @@ fn hashes(keys: Range<u64>) -> Vec<KeyHash> {
 }
 
 fn filled(spec: &Spec, capacity: u64, keys: Range<u64>) -> MutableBloom {
-    let mut filter = MutableBloom::new(spec, capacity).unwrap();
+    let mut filter = MutableBloom::new(*spec, capacity).unwrap();
     filter.insert_hashes(&hashes(keys));
     filter
 }
@@ -69,9 +69,9 @@ fn all_freeze_to_the_bytes_of_a_build() {
         let built = spec.build(&keys).unwrap();
         assert_eq!(built.as_bytes()[128 * 64 + 7], 1 << i, "k at {bits} bits");
 
-        let mut plain = MutableBloom::new(&spec, count).unwrap();
-        let atomic = AtomicBloom::new(&spec, count).unwrap();
-        let mut counting = CountingBloom::new(&spec, count).unwrap();
+        let mut plain = MutableBloom::new(spec, count).unwrap();
+        let atomic = AtomicBloom::new(spec, count).unwrap();
+        let mut counting = CountingBloom::new(spec, count).unwrap();
         let (singly, batched) = keys.split_at(100);
         for &hash in singly {
             plain.insert_hash(hash);
@@ -112,9 +112,9 @@ fn keys_go_in_as_their_hashes() {
     let keys: Vec<[u8; 8]> = (0..1500u64).map(u64::to_le_bytes).collect();
     let keys: Vec<&[u8]> = keys.iter().map(|key| &key[..]).collect();
     let spec = blocked(10.0);
-    let mut plain = MutableBloom::new(&spec, 1500).unwrap();
-    let atomic = AtomicBloom::new(&spec, 1500).unwrap();
-    let mut counting = CountingBloom::new(&spec, 1500).unwrap();
+    let mut plain = MutableBloom::new(spec, 1500).unwrap();
+    let atomic = AtomicBloom::new(spec, 1500).unwrap();
+    let mut counting = CountingBloom::new(spec, 1500).unwrap();
     plain.insert(keys[0]).and(plain.insert_batch(&keys[1..])).unwrap();
     atomic.insert(keys[0]).and(atomic.insert_batch(&keys[1..])).unwrap();
     counting.insert(keys[0]).and(counting.insert_batch(&keys[1..])).unwrap();
@@ -132,9 +132,9 @@ fn keys_go_in_as_their_hashes() {
 #[test]
 fn a_hash_tag_refuses_keys() {
     let (spec, own) = (blocked(10.0).with_hash_tag(7), KeyHash::of(b"apple"));
-    let mut plain = MutableBloom::new(&spec, 100).unwrap();
-    let atomic = AtomicBloom::new(&spec, 100).unwrap();
-    let mut counting = CountingBloom::new(&spec, 100).unwrap();
+    let mut plain = MutableBloom::new(spec, 100).unwrap();
+    let atomic = AtomicBloom::new(spec, 100).unwrap();
+    let mut counting = CountingBloom::new(spec, 100).unwrap();
     counting.insert_hash(own);
     assert!(plain.insert(b"a").is_err() && plain.insert_batch(&[b"a"]).is_err());
     assert!(atomic.insert(b"a").is_err() && atomic.insert_batch(&[b"a"]).is_err());
@@ -157,11 +157,11 @@ fn a_hash_tag_refuses_keys() {
 fn other_specs_and_sizes_are_refused() {
     for spec in ["none", "ribbon:fpr=1%", "classic:bits=10", "blocked:bits=10,partition=4096"] {
         let spec = spec.parse().unwrap();
-        assert!(matches!(MutableBloom::new(&spec, 10), Err(Error::InvalidSpec(_))));
-        assert!(matches!(AtomicBloom::new(&spec, 10), Err(Error::InvalidSpec(_))));
-        assert!(matches!(CountingBloom::new(&spec, 10), Err(Error::InvalidSpec(_))));
+        assert!(matches!(MutableBloom::new(spec, 10), Err(Error::InvalidSpec(_))));
+        assert!(matches!(AtomicBloom::new(spec, 10), Err(Error::InvalidSpec(_))));
+        assert!(matches!(CountingBloom::new(spec, 10), Err(Error::InvalidSpec(_))));
     }
-    assert!(matches!(CountingBloom::new(&blocked(10.0), u64::MAX), Err(Error::TooLarge(_))));
+    assert!(matches!(CountingBloom::new(blocked(10.0), u64::MAX), Err(Error::TooLarge(_))));
     for text in ["counting", "counting:bits=10", "counting:fpr=1%"] {
         assert!(text.parse::<Spec>().unwrap_err().to_string().contains("CountingBloom"), "{text}");
     }
@@ -197,7 +197,7 @@ fn a_refused_union_names_its_cause_and_changes_nothing() {
         (damaged, "checksum"),
         (built("ribbon:bits=10"), "found ribbon"),
         (built("blocked:bits=10,partition=4096"), "partitioned"),
-        (CountingBloom::new(&spec, 250).unwrap().seal().to_vec(), "found counting"),
+        (CountingBloom::new(spec, 250).unwrap().seal().to_vec(), "found counting"),
         (vec![], "not a cribble filter"),
     ] {
         let error = filter.union(&other).unwrap_err().to_string();
@@ -236,7 +236,7 @@ fn readers_find_every_published_key() {
     const WRITERS: u64 = 3;
     const EACH: u64 = 30_000;
     let spec = blocked(16.0);
-    let filter = AtomicBloom::new(&spec, WRITERS * EACH).unwrap();
+    let filter = AtomicBloom::new(spec, WRITERS * EACH).unwrap();
     let published = [const { AtomicU64::new(0) }; WRITERS as usize];
     std::thread::scope(|scope| {
         for (first, done) in (0..).step_by(EACH as usize).zip(&published) {
@@ -270,7 +270,7 @@ fn readers_find_every_published_key() {
 fn counters_are_stored_in_the_order_of_the_bits_and_stick_at_fifteen() {
     let key = KeyHash::of(b"apple");
     for copies in [1, 14, 15, 16, 300] {
-        let mut filter = CountingBloom::new(&blocked(10.0), 200).unwrap();
+        let mut filter = CountingBloom::new(blocked(10.0), 200).unwrap();
         filter.insert_hashes(&vec![key; copies]);
         let bits = filter.freeze().unwrap();
         for (i, pair) in payload(filter.seal()).iter().enumerate() {
@@ -285,7 +285,7 @@ fn counters_are_stored_in_the_order_of_the_bits_and_stick_at_fifteen() {
 #[test]
 fn the_rate_stays_honest_after_removals() {
     for bits in [1.5, 6.0, 10.0] {
-        let mut filter = CountingBloom::new(&blocked(bits), 50_000).unwrap();
+        let mut filter = CountingBloom::new(blocked(bits), 50_000).unwrap();
         filter.insert_hashes(&hashes(0..100_000));
         filter.remove_hashes(&hashes(50_000..100_000));
         assert_rate_is_honest(&filter);
@@ -311,7 +311,7 @@ proptest! {
         capacity in 0..400u64,
         steps in vec((0..8u8, 0..60u64), 0..600),
     ) {
-        let mut filter = CountingBloom::new(&blocked(bits), capacity).unwrap();
+        let mut filter = CountingBloom::new(blocked(bits), capacity).unwrap();
         let mut model = BTreeMap::<KeyHash, u64>::new();
         let mut has_stuck = false;
         for (step, key) in steps {
@@ -335,7 +335,7 @@ proptest! {
         }
         prop_assert_eq!(filter.key_count(), model.values().sum::<u64>());
         if !has_stuck {
-            let mut fresh = CountingBloom::new(&blocked(bits), capacity).unwrap();
+            let mut fresh = CountingBloom::new(blocked(bits), capacity).unwrap();
             model.iter().for_each(|(&hash, &n)| fresh.insert_hashes(&vec![hash; n as usize]));
             prop_assert_eq!(filter.seal(), fresh.seal());
         }

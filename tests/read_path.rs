@@ -17,7 +17,7 @@ fn mixed_families_answer_as_they_do_alone() {
         spec.parse::<Spec>().unwrap().build(&hashes(1000 * i..1000 * (i + 1))).unwrap()
     };
     let tables: Vec<AnyFilter> = specs.zip(0..40).map(build).collect();
-    let memtable = AtomicBloom::new(&"blocked:bits=10".parse().unwrap(), 1000).unwrap();
+    let memtable = AtomicBloom::new("blocked:bits=10".parse().unwrap(), 1000).unwrap();
     memtable.insert_hashes(&hashes(40_000..41_000));
     let mut filters: Vec<&dyn HashFilter> = tables.iter().map(|table| table as _).collect();
     filters.push(&memtable);
@@ -114,7 +114,7 @@ fn luck_is_told_from_a_high_rate() {
 #[test]
 fn health_names_the_cause() {
     let judge = |keys, hash: fn(u64) -> KeyHash| {
-        let mut filter = MutableBloom::new(&"blocked:fpr=1%".parse().unwrap(), 20_000).unwrap();
+        let mut filter = MutableBloom::new("blocked:fpr=1%".parse().unwrap(), 20_000).unwrap();
         (0..keys).for_each(|key| filter.insert_hash(hash(key)));
         let stats = Stats::new();
         for key in 0..200_000 {

@@ -228,8 +228,8 @@ impl Budget {
 fn largest_build(claims: &[Claim]) -> Result<u64> {
     claims.iter().filter(|claim| claim.family != Family::None).try_fold(0, |most, claim| {
         let keys = claim.bare.keys.min(claim.file_keys);
-        // The level's bits are not chosen yet, so allow for the family's most. The
-        // hashes take eight bytes each, in a vector that may be half empty.
+        // The level's bits are not chosen yet, so allow for the family's most. The hashes take
+        // eight bytes each, in a vector that may be half empty.
         let most_bits = if claim.family.is_ribbon() { 32 * ONE_BIT } else { MOST_BITS };
         let scratch = with_millibits(claim.family, most_bits)?.estimate_scratch(keys)?;
         Ok((scratch + 16 * keys).max(most))

@@ -9,7 +9,7 @@ use crate::hash::KeyHash;
 /// another. Here they all overlap. Each filter is probed only when its answer is taken, so a read
 /// that finds its key can stop early. Nothing is allocated.
 ///
-/// The filters may be of mixed families, as [`AnyFilter`](crate::AnyFilter)s or as
+/// The filters may be of mixed families, as [`AnyFilter`](crate::AnyFilter)s or as pointers to
 /// `dyn HashFilter`. All must have been built with the hash function that gave `hash`.
 ///
 /// ```

@@ -35,7 +35,7 @@ use crate::spec::Spec;
 /// ```
 /// use cribble::{AtomicBloom, Filter};
 ///
-/// let filter = AtomicBloom::new(&"blocked:bits=10".parse()?, 1000)?;
+/// let filter = AtomicBloom::new("blocked:bits=10".parse()?, 1000)?;
 /// std::thread::scope(|scope| {
 ///     scope.spawn(|| filter.insert(b"apple").unwrap());
 ///     scope.spawn(|| filter.insert(b"pear").unwrap());
@@ -89,8 +89,8 @@ impl AtomicBloom {
     /// # Errors
     ///
     /// As there.
-    pub fn new(spec: &Spec, capacity: u64) -> Result<Self> {
-        let len = addressable(lines_for(spec, capacity)? * LINE as u64)?;
+    pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
+        let len = addressable(lines_for(&spec, capacity)? * LINE as u64)?;
         let mut lines = Vec::<Line>::new();
         reserve(&mut lines, len / LINE)?;
         advise_huge_pages(lines.as_ptr().cast(), len);
@@ -211,7 +211,7 @@ mod tests {
 
     #[test]
     fn the_count_sticks_at_its_limit() {
-        let filter = AtomicBloom::new(&"blocked:bits=10".parse().unwrap(), 100).unwrap();
+        let filter = AtomicBloom::new("blocked:bits=10".parse().unwrap(), 100).unwrap();
         filter.count(usize::MAX - 1);
         filter.insert_hashes(&[KeyHash::of_u64(1); 3]);
         filter.insert_hash(KeyHash::of_u64(2));

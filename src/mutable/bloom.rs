@@ -18,7 +18,7 @@ use crate::spec::Spec;
 /// ```
 /// use cribble::{Filter, MutableBloom};
 ///
-/// let mut filter = MutableBloom::new(&"blocked:fpr=1%".parse()?, 100_000)?;
+/// let mut filter = MutableBloom::new("blocked:fpr=1%".parse()?, 100_000)?;
 /// filter.insert_batch(&[b"apple", b"pear"])?;
 /// assert!(filter.contains(b"apple"));
 ///
@@ -49,8 +49,8 @@ impl MutableBloom {
     ///
     /// Unless the spec is blocked and unpartitioned, past 4,000,000,000 keys, or if memory runs
     /// out.
-    pub fn new(spec: &Spec, capacity: u64) -> Result<Self> {
-        let len = lines_for(spec, capacity)? * LINE as u64;
+    pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
+        let len = lines_for(&spec, capacity)? * LINE as u64;
         Store::zeroed(len, spec.trailer(0, None)).map(Self::of)
     }
 

@@ -3,13 +3,13 @@
 use alloc::vec;
 use core::cell::RefCell;
 
-use super::keys::{hash_in_chunks, inserts_by_key};
+use super::keys::inserts_by_key;
 use super::store::{Store, lines_for};
 use crate::arch::pipeline;
 use crate::blocked::{BlockedBloom, LINE, model};
 use crate::counting::{self, BLOCK};
 use crate::error::Result;
-use crate::filter::{Filter, HashFilter, probes_by_key};
+use crate::filter::{Filter, HashFilter, hash_in_chunks, probes_by_key};
 use crate::format::{Family, Trailer, check_hash_tag};
 use crate::hash::KeyHash;
 use crate::rate::least;
@@ -29,7 +29,7 @@ use crate::spec::Spec;
 /// ```
 /// use cribble::{AnyFilter, CountingBloom, Filter};
 ///
-/// let mut filter = CountingBloom::new(&"blocked:fpr=1%".parse()?, 1000)?;
+/// let mut filter = CountingBloom::new("blocked:fpr=1%".parse()?, 1000)?;
 /// filter.insert_batch(&[b"apple", b"pear"])?;
 /// assert!(filter.remove(b"apple")?);
 /// assert!(!filter.contains(b"apple"));
@@ -52,9 +52,9 @@ impl CountingBloom {
     /// # Errors
     ///
     /// As there.
-    pub fn new(spec: &Spec, capacity: u64) -> Result<Self> {
+    pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
         let trailer = Trailer { family: Family::Counting, ..spec.trailer(0, None) };
-        Ok(Self { store: Store::zeroed(lines_for(spec, capacity)? * BLOCK as u64, trailer)? })
+        Ok(Self { store: Store::zeroed(lines_for(&spec, capacity)? * BLOCK as u64, trailer)? })
     }
 
     /// Copies what [`seal`](Self::seal) gave, to change it further. `hash_tag` names the hash that
@@ -102,7 +102,7 @@ impl CountingBloom {
     pub fn remove_batch(&mut self, keys: &[&[u8]]) -> Result<usize> {
         check_hash_tag(self.hash_tag())?;
         let mut found = 0;
-        hash_in_chunks(keys, |hashes| found += self.remove_hashes(hashes));
+        hash_in_chunks(keys, |_, hashes| found += self.remove_hashes(hashes));
         Ok(found)
     }
 

@@ -1,16 +1,5 @@
 //! Changes by key, which are changes by hash behind a check of the hash tag.
 
-use crate::filter::CHUNK;
-use crate::hash::KeyHash;
-
-pub(super) fn hash_in_chunks(keys: &[&[u8]], mut take: impl FnMut(&[KeyHash])) {
-    let mut hashes = [KeyHash::default(); CHUNK];
-    for keys in keys.chunks(CHUNK) {
-        hashes.iter_mut().zip(keys).for_each(|(hash, key)| *hash = KeyHash::of(key));
-        take(&hashes[..keys.len()]);
-    }
-}
-
 /// The inserts by key of a filter that has `hash_tag`, `insert_hash` and `insert_hashes`.
 macro_rules! inserts_by_key {
     ($($mut:tt)?) => {
@@ -33,7 +22,7 @@ macro_rules! inserts_by_key {
         /// As [`insert`](Self::insert).
         pub fn insert_batch(&$($mut)? self, keys: &[&[u8]]) -> $crate::error::Result<()> {
             $crate::format::check_hash_tag(self.hash_tag())?;
-            super::keys::hash_in_chunks(keys, |hashes| self.insert_hashes(hashes));
+            $crate::filter::hash_in_chunks(keys, |_, hashes| self.insert_hashes(hashes));
             Ok(())
         }
     };

@@ -13,9 +13,13 @@ pub fn roots() -> Vec<PathBuf> {
     [fixtures()].into_iter().chain(full.map(PathBuf::from)).collect()
 }
 
-/// Named from the folder of all crates, so that the command's tests can share this file.
+/// The command's tests and the fuzz targets share this file, each from a folder of its own.
 pub fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../interop/tests/fixtures")
+    ["tests/fixtures", "../interop/tests/fixtures", "../crates/interop/tests/fixtures"]
+        .map(|path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path))
+        .into_iter()
+        .find(|path| path.is_dir())
+        .unwrap()
 }
 
 pub struct Case {
