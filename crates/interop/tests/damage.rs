@@ -5,7 +5,7 @@ mod common;
 
 use std::alloc::System;
 use std::fs;
-use std::io::Cursor;
+use std::io::{self, Cursor, Read};
 
 use cap::Cap;
 use common::Case;
@@ -276,6 +276,21 @@ fn a_parquet_schema_cannot_overflow_the_stack() {
     bytes.extend((bytes.len() as u32).to_le_bytes());
     bytes.extend(b"PAR1");
     assert_refused(parquet::Table::read(Cursor::new(bytes)), "nested over 128 deep");
+}
+
+#[test]
+fn a_small_hfile_cannot_decompress_to_a_large_block() {
+    const SIZE: u32 = 32 << 20;
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    io::copy(&mut io::repeat(0).take(SIZE.into()), &mut gzip).unwrap();
+    let gzip = gzip.finish().unwrap();
+    let [stored, size, checked] =
+        [gzip.len() as u32, SIZE, gzip.len() as u32 + 33].map(u32::to_be_bytes);
+    // One block with no checksum, and a trailer of version 3 that points to it and names gzip.
+    let block = [&b"FILEINF2"[..], &stored, &size, &[0; 13], &checked, &gzip];
+    let trailer = [&b"TRABLK\"$\x04\x10\0\x60\x01"[..], &[0; 4082], &[3]];
+    let file = [block.concat(), trailer.concat()].concat();
+    assert_refused(hbase::Table::read(Cursor::new(file)), "decompress to over 16 times");
 }
 
 #[test]

@@ -112,6 +112,8 @@ pub(super) struct HFile<R> {
     source: Source<R>,
     pub(super) trailer: Trailer,
     pub(super) trailer_offset: u64,
+    /// How much more its blocks may decompress to.
+    allowance: u64,
 }
 
 impl<R: Read + Seek> HFile<R> {
@@ -134,7 +136,10 @@ impl<R: Read + Seek> HFile<R> {
             let name = CODECS.get(codec as usize).unwrap_or(&"unknown");
             return Err(unsupported(format!("HFile compression codec {codec} ({name})")));
         }
-        Ok(Self { trailer_offset: source.len() - size, source, trailer })
+        // Gzip can expand a thousandfold. A real filter is half ones, which do not compress, but for
+        // its last chunk.
+        let allowance = source.len().saturating_mul(16).saturating_add(4 << 20);
+        Ok(Self { trailer_offset: source.len() - size, allowance, source, trailer })
     }
 
     pub(super) fn header(&mut self, offset: u64) -> Result<Header> {
@@ -172,6 +177,9 @@ impl<R: Read + Seek> HFile<R> {
             )));
         }
         if self.trailer.codec == Some(GZIP) {
+            self.allowance = self.allowance.checked_sub(size).ok_or_else(|| {
+                unsupported("filter blocks that decompress to over 16 times the file and 4 MiB")
+            })?;
             // The buffer grows with what the stream yields, not with what the header claims.
             let mut payload = Vec::new();
             let mut stream = GzDecoder::new(&data[HEADER as usize..]).take(size + 1);
