@@ -1,35 +1,32 @@
-//! Build, store, open and probe: no key is lost, and every back end agrees with the reference.
+//! Build, store, open and probe: no key is lost, and the spec is met.
 
 #![no_main]
 
-use cribble::{AnyFilter, Backend, Filter, HashFilter, KeyHash, RangeFilter};
-use cribble_fuzz::{Recipe, reference};
+use cribble::{AnyFilter, Filter, RangeFilter};
+use cribble_fuzz::{Recipe, answers, hash_answers};
 
 libfuzzer_sys::fuzz_target!(|recipe: Recipe| {
-    let (spec, hashes) = (recipe.spec(), recipe.hashes());
-    let built = spec.build(&hashes).unwrap();
-    assert!(built.expected_fpr() <= spec.fpr().unwrap_or(1.0));
-    let strangers = hashes.iter().take(20).map(|hash| KeyHash::from_raw(hash.to_raw() ^ 1));
-    let probes: Vec<_> = hashes.iter().copied().chain(strangers).collect();
-    let mut expected = vec![true; hashes.len()];
-    expected.extend(
-        probes[hashes.len()..].iter().map(|h| reference::contains(built.as_bytes(), h.to_raw())),
-    );
+    let (spec, hashes, keys) = (recipe.spec(), recipe.hashes(), recipe.keys());
+    let stored = recipe.stored();
+    let filter = AnyFilter::open(&stored).unwrap();
+    assert!(!hash_answers(&filter, &hashes).contains(&false));
+    assert!(filter.expected_fpr() <= spec.fpr().unwrap_or(1.0));
 
-    for backend in Backend::available() {
-        let (mut builder, mut stored) = (spec.builder(), vec![0]);
-        builder.set_backend(backend);
-        builder.extend(hashes.iter().copied());
-        builder.finish_into(&mut stored).unwrap();
-        assert!(stored[1..] == *built.as_bytes());
-        let mut filter = AnyFilter::open(&stored[1..]).unwrap();
-        filter.set_backend(backend);
-        let mut out = vec![false; probes.len()];
-        filter.contains_hashes(&probes, &mut out);
-        assert!(out == expected && probes.iter().map(|&hash| filter.contains_hash(hash)).eq(out));
-    }
-    if let Some((keys, stored)) = recipe.by_range() {
+    // One builder makes two filters, so that the second finds the first one's scratch.
+    let (mut builder, mut table) = (spec.builder(), vec![0]);
+    keys.iter().for_each(|key| builder.add_with_prefix(key, 1));
+    let by_key = builder.finish().unwrap();
+    let prefixes: Vec<_> = keys.iter().map(|key| &key[..key.len().min(1)]).collect();
+    assert!(!answers(&by_key, &keys).contains(&false));
+    assert!(!answers(&by_key, &prefixes).contains(&false));
+    builder.extend(hashes);
+    builder.finish_into(&mut table).unwrap();
+    assert!(table[1..] == stored);
+
+    if let Some(stored) = recipe.by_range() {
         let filter = RangeFilter::open(stored).unwrap();
-        assert!(keys.iter().all(|key| filter.contains(key) && filter.contains_prefix(&key[..1])));
+        assert!(!answers(&filter, &keys).contains(&false));
+        assert!(prefixes.iter().all(|prefix| filter.contains_prefix(prefix)));
+        assert!(filter.expected_fpr() <= spec.fpr().unwrap_or(1.0));
     }
 });

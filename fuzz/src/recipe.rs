@@ -1,0 +1,68 @@
+//! Fuzzer-chosen filters.
+
+use cribble::{Family, KeyHash, RangeBuilder, Spec};
+use libfuzzer_sys::arbitrary::{self, Arbitrary};
+
+/// A spec and its keys.
+#[derive(Arbitrary, Debug)]
+pub struct Recipe {
+    family: u8,
+    size: u16,
+    by_rate: bool,
+    partition: Option<u8>,
+    /// How many hashed counters to add, so that short inputs reach later layers and partitions.
+    counters: u16,
+    /// Runs of hashes as a weak function would give them: a start, a step and a count.
+    runs: [Option<(u64, u64, u8)>; 2],
+    raw: Vec<u64>,
+}
+
+impl Recipe {
+    pub fn spec(&self) -> Spec {
+        let families = [Family::Blocked, Family::Ribbon, Family::RibbonCompact, Family::Classic];
+        let family = families[usize::from(self.family) % families.len()];
+        let share = f64::from(self.size) / f64::from(u16::MAX);
+        let halvings = if family == Family::Blocked { 24.0 } else { 31.0 };
+        let spec = match self.by_rate {
+            true => Spec::with_fpr(family, 0.5f64.powf(1.0 + halvings * share)),
+            false => Spec::with_bits(family, 1.0 + 31.0 * share),
+        };
+        let spec = spec.unwrap();
+        self.partition
+            .and_then(|size| spec.partitioned(256 + 8 * u32::from(size)).ok())
+            .unwrap_or(spec)
+    }
+
+    pub fn hashes(&self) -> Vec<KeyHash> {
+        // A few recipes pass 10,000 keys, where `bits=` starts to cap the size.
+        let count =
+            if self.counters >> 8 == 0xAB { self.counters / 4 } else { self.counters % 2048 };
+        let runs = self.runs.iter().flatten().flat_map(|&(start, step, count)| {
+            (0..count.into()).map(move |i| start.wrapping_add(step.wrapping_mul(i)))
+        });
+        let raw = self.raw.iter().copied().chain(runs).map(KeyHash::from_raw);
+        raw.chain((0..count.into()).map(KeyHash::of_u64)).collect()
+    }
+
+    /// The hashes' own bytes as sorted keys of 0 to 8 bytes.
+    pub fn keys(&self) -> Vec<Vec<u8>> {
+        let key =
+            |hash: KeyHash| hash.to_raw().to_be_bytes()[..hash.to_raw() as usize % 9].to_vec();
+        let mut keys: Vec<_> = self.hashes().into_iter().map(key).collect();
+        keys.sort_unstable();
+        keys
+    }
+
+    /// A filter of [`keys`](Self::keys) routed by key range, with their first bytes as prefixes.
+    pub fn by_range(&self) -> Option<Vec<u8>> {
+        let (mut builder, mut stored) = (RangeBuilder::new(self.spec()).ok()?, Vec::new());
+        self.keys().iter().for_each(|key| stored.extend(builder.add_with_prefix(key, 1).unwrap()));
+        stored.extend(builder.finish().unwrap());
+        Some(stored)
+    }
+
+    /// A filter of the hashes.
+    pub fn stored(&self) -> Vec<u8> {
+        self.spec().build(&self.hashes()).unwrap().as_bytes().to_vec()
+    }
+}
