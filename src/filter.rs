@@ -7,7 +7,7 @@ use crate::hash::KeyHash;
 
 /// Keys handled in one go where a batch needs scratch, which then fits on the stack. The pipeline
 /// drains once a chunk, which costs about one cache miss.
-pub(crate) const CHUNK: usize = 512;
+const CHUNK: usize = 512;
 
 /// A set of keys that answers "maybe" (`true`) or "no" (`false`). A key that was added is never
 /// answered "no".

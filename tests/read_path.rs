@@ -1,6 +1,7 @@
 //! One hash against many filters, and the statistics of reads.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use cribble::lsm::{Counts, Health, Stats, probe_all};
 use cribble::{AnyFilter, AtomicBloom, Filter, HashFilter, KeyHash, MutableBloom, Spec};
@@ -30,6 +31,23 @@ fn mixed_families_answer_as_they_do_alone() {
         assert!(probe_all(&tables, hash).eq(answers[..40].iter().copied()));
     }
     assert_eq!(probe_all(&tables[..0], KeyHash::of(b"")).count(), 0);
+}
+
+#[test]
+fn filters_can_be_shared_through_any_pointer() {
+    fn answers(filter: impl HashFilter + Send + Sync + 'static) -> Vec<bool> {
+        let mut out = vec![false; 2000];
+        let probe = move || {
+            filter.contains_hashes(&hashes(0..2000), &mut out);
+            out
+        };
+        std::thread::spawn(probe).join().unwrap()
+    }
+    let filter = "ribbon:bits=3".parse::<Spec>().unwrap().build(&hashes(0..1000)).unwrap();
+    let expected = answers(filter.clone());
+    assert!(!expected[..1000].contains(&false) && expected[1000..].contains(&false));
+    assert_eq!(answers(Box::new(filter.clone())), expected);
+    assert_eq!(answers(Arc::new(filter) as Arc<dyn HashFilter + Send + Sync>), expected);
 }
 
 /// Writes `f` to a log for a prefetch, and `p` for a probe.
