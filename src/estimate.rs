@@ -99,15 +99,8 @@ impl Spec {
     /// If [`build`](Self::build) would refuse so many keys.
     pub fn estimate_scratch(&self, keys: u64) -> Result<u64> {
         let (bytes, family) = (self.estimate_bytes(keys)?, self.family());
-        let solving = |keys: u64| match family {
-            Family::Ribbon | Family::RibbonCompact => {
-                ribbon::model::scratch(ribbon::words(family), keys)
-            }
-            Family::Blocked => {
-                let len = (keys as f64 * self.bits_at_scale / 8.0 * 1.01) as u64;
-                blocked::build::scratch(len)
-            }
-            _ => 0,
+        let solving = |keys: u64| {
+            if family.is_ribbon() { ribbon::model::scratch(ribbon::words(family), keys) } else { 0 }
         };
         Ok(match self.partition_bytes() {
             Some(_) => by_hash::scratch(self, keys, bytes, solving),

@@ -1,9 +1,6 @@
 //! Builds one payload of any family: a whole filter's, or a partition's.
 
-use alloc::vec::Vec;
-
 use crate::arch::Backend;
-use crate::blocked::build::insert_all;
 use crate::blocked::{self, LINE};
 use crate::buffer::{Pages, Sink};
 use crate::classic;
@@ -19,12 +16,11 @@ pub(crate) struct Workshop {
     pub backend: Backend,
     pub pages: Pages,
     solver: Solver,
-    queues: Vec<u64>,
 }
 
 impl Workshop {
     pub(crate) fn new(backend: Backend, pages: Pages) -> Self {
-        Self { backend, pages, solver: Solver::default(), queues: Vec::new() }
+        Self { backend, pages, solver: Solver::default() }
     }
 
     /// Writes a payload to `sink`, followed by `spare` zero bytes. Returns both, and the shape if
@@ -49,7 +45,7 @@ impl Workshop {
         match family {
             Family::None => {}
             Family::Counting => unreachable!("no spec has this family"),
-            Family::Blocked => insert_all(backend, &mut self.queues, spec.k, payload, hashes.all()),
+            Family::Blocked => blocked::insert_batch(backend, spec.k, payload, hashes.all()),
             Family::Classic => classic::insert_batch(payload, spec.k, hashes.all()),
             Family::Ribbon | Family::RibbonCompact => {
                 with_words!(family, |W| self.solver.write::<W>(shape, payload, backend));

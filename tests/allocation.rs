@@ -59,10 +59,10 @@ fn scratch_stays_within_its_bound_and_its_estimate() {
 }
 
 #[test]
-fn a_large_bloom_build_stays_within_its_estimate() {
+fn a_large_bloom_build_needs_no_scratch() {
     let (spec, hashes, mut size) = (spec("blocked:bits=64"), members(4_400_000), 0);
     let peak = measure(|| size = spec.build(&hashes).unwrap().size_in_bytes() as u64).bytes_max;
-    assert!((size / 3..=spec.estimate_scratch(4_400_000).unwrap()).contains(&(peak - size)));
+    assert_eq!((peak, spec.estimate_scratch(4_400_000).unwrap()), (size, 0));
 }
 
 #[test]

@@ -73,7 +73,9 @@ fn long_batches_on_filters_that_are_prefetched_match_the_reference() {
             let expected = expected(filter.as_bytes(), &probes);
             for backend in Backend::available() {
                 filter.set_backend(backend);
-                for len in [1, 15, 16, 31, 32, 33, 2047, 2048, 2049, 4200] {
+                // Either side of each length at which a batch changes its method or fills a ring.
+                let edges = [16, 32, 64, 128, 256, 2048].map(|len| [len - 1, len, len + 1]);
+                for len in edges.concat().into_iter().chain([1, 72, 144, 4200]) {
                     assert_eq!(
                         answers(&filter, &probes[..len]),
                         expected[..len],

@@ -27,7 +27,7 @@ fn every_size_keeps_its_keys_through_store_and_open() {
 
 #[test]
 fn a_bloom_filter_past_the_caches_has_exactly_its_keys_bits() {
-    // Hashes that crowd one region fill its queue many times, and the rest leave theirs part full.
+    // Half of the hashes crowd a few lines, so that inserts meet lines that others are waiting for.
     let crowded = |hash: KeyHash| KeyHash::from_raw(hash.to_raw() >> (hash.to_raw() % 2 * 12));
     let hashes: Vec<_> = members(4_400_000).into_iter().map(crowded).collect();
     let built = spec("blocked:bits=64").build(&hashes).unwrap();

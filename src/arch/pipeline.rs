@@ -1,8 +1,11 @@
 //! Prefetching, and the pipeline that batches share.
 
-/// How many keys lie between a prefetch and the probe that needs it. A core keeps some twenty
-/// cache misses in flight, so a longer lead gains nothing.
-pub(crate) const LEAD: usize = 32;
+use core::mem::MaybeUninit;
+
+/// How many keys lie between a prefetch and the probe that needs it. Zen 5 keeps over a hundred
+/// cache misses in flight, and takes twice as long with a lead of 32. A core with fewer loses
+/// nothing, since the lines that wait are a quarter of its first-level cache.
+pub(crate) const LEAD: usize = 128;
 
 /// Whether a batch should prefetch from a filter of `bytes` bytes. A small one stays in the
 /// second-level cache, whose delay the CPU hides by itself.
@@ -37,9 +40,9 @@ pub fn prefetch(bytes: &[u8], offset: usize) {
 
 /// Answers a batch in two overlapped stages, so that its cache misses overlap too.
 ///
-/// `locate` works out where an item's bits lie and [prefetches](prefetch) them. Some thirty items
-/// later, `test` gets what `locate` returned and gives the answer. Each is called once an item, in
-/// order.
+/// `locate` works out where an item's bits lie and [prefetches](prefetch) them. A hundred or so
+/// items later, `test` gets what `locate` returned and gives the answer. Each is called once an item,
+/// in order.
 ///
 /// # Panics
 ///
@@ -66,15 +69,20 @@ pub fn pipeline<'a, T, S: Copy, A>(
     mut test: impl FnMut(S) -> A,
 ) {
     check_lengths(items, out);
-    let Some(first) = items.first() else { return };
     let (head, rest) = items.split_at(items.len().min(LEAD));
-    let mut ring = [locate(first); LEAD];
-    for (slot, item) in ring.iter_mut().zip(head).skip(1) {
-        *slot = locate(item);
+    // Filling every slot would cost a short batch more than its probes.
+    let mut slots = [const { MaybeUninit::<S>::uninit() }; LEAD];
+    for (slot, item) in slots.iter_mut().zip(head) {
+        slot.write(locate(item));
     }
+    // SAFETY: `head` is no longer than `slots`, and a slot was just written for each of its items.
+    let ring: &mut [S] =
+        unsafe { core::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), head.len()) };
     let (early, late) = out.split_at_mut(rest.len());
-    for (i, (answer, item)) in early.iter_mut().zip(rest).enumerate() {
-        *answer = test(core::mem::replace(&mut ring[i % LEAD], locate(item)));
+    for (answers, items) in early.chunks_mut(LEAD).zip(rest.chunks(LEAD)) {
+        for ((answer, item), slot) in answers.iter_mut().zip(items).zip(&mut *ring) {
+            *answer = test(core::mem::replace(slot, locate(item)));
+        }
     }
     for (i, answer) in late.iter_mut().enumerate() {
         *answer = test(ring[(rest.len() + i) % LEAD]);

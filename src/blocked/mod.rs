@@ -4,7 +4,6 @@
 //! The payload is whole lines. A hash's top bits choose its line and its low 32 bits its pattern
 //! there, as [`bloom`] describes.
 
-pub(crate) mod build;
 pub(crate) mod model;
 
 use crate::arch::bloom::{self, Line, with_k};
@@ -176,7 +175,7 @@ pub(crate) fn probe_batch<'a>(
     check_lengths(hashes, out);
     let hashes: &[u64] = bytemuck::cast_slice(hashes);
     // The CPU has all the loads of a short batch in flight by itself.
-    if !worth_prefetching(len) || hashes.len() <= LEAD / 2 {
+    if !worth_prefetching(len) || hashes.len() <= 16 {
         return with_k!(k, |K| dispatch!(backend, |s| {
             // Finding four lines first lets their loads start together.
             let ((fours, rest), (out, out_rest)) =
@@ -209,11 +208,7 @@ pub(crate) fn probe_batch<'a>(
 
 /// Sets the bits of `hashes` in a payload.
 pub(crate) fn insert_batch(backend: Backend, k: u8, payload: &mut [u8], hashes: &[u64]) {
-    insert_with_lead(backend, k, payload, hashes, LEAD);
-}
-
-fn insert_with_lead(backend: Backend, k: u8, payload: &mut [u8], hashes: &[u64], lead: usize) {
-    let ahead = if worth_prefetching(payload.len()) { hashes.get(lead..) } else { None };
+    let ahead = if worth_prefetching(payload.len()) { hashes.get(LEAD..) } else { None };
     let (ahead, lines) = (ahead.unwrap_or_default(), payload.as_chunks_mut().0);
     let (early, late) = hashes.split_at(ahead.len());
     // The lines are about to be written, so they cannot wait in `pipeline` as references.

@@ -290,8 +290,14 @@ impl<'a> Whole<'a> {
             blocked::probe_batch(backend, trailer.k, bytes.len(), line_of, hashes, out);
         } else {
             let view_of = move |hash| self.partition_of(hash).ribbon();
+            let prefetch_entry = move |hash| prefetch(&self.partition_of(hash).entry.0, 0);
             with_words!(trailer.family, |W| ribbon::probe_batch::<W, false>(
-                backend, bytes, view_of, hashes, out
+                backend,
+                bytes,
+                view_of,
+                prefetch_entry,
+                hashes,
+                out
             ));
         }
     }

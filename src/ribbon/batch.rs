@@ -7,7 +7,7 @@
 //! keep it busy. So the chain is cut into stages, and each step works on different keys in each:
 //!
 //! ```text
-//! step     0      1                  DEPTH        DEPTH + 1             DEPTH + 2
+//! step     0      1                  depth        depth + 1             depth + 2
 //!          hash   locate, prefetch   read, fold   parities, threshold   answer
 //! ```
 //!
@@ -16,19 +16,20 @@
 use super::layout::{KEPT_RANKS, View, equation, position, remix};
 use super::probe::prefetch_windows;
 use crate::arch::window::{Reads, Words, keep_scalar, terms};
-use crate::arch::{Backend, Simd, check_lengths, dispatch, worth_prefetching};
+use crate::arch::{Backend, LEAD, Simd, check_lengths, dispatch, worth_prefetching};
 use crate::hash::KeyHash;
 
 /// Keys in one run of the pipeline. Its bumped keys are settled at its end.
 const RUN: usize = 2048;
 
 /// Answers a batch, each hash from the filter that `view_of` gives for it, all within `bytes`.
-/// `SAME` says that it gives the same for all.
+/// `SAME` says that it gives the same for all. `prefetch_view` fetches what it will read.
 #[inline(always)]
 pub(crate) fn probe_batch<'a, const W: usize, const SAME: bool>(
     backend: Backend,
     bytes: &'a [u8],
     view_of: impl Fn(u64) -> View<'a> + Copy,
+    prefetch_view: impl Fn(u64) + Copy,
     hashes: &[KeyHash],
     out: &mut [bool],
 ) {
@@ -45,7 +46,13 @@ pub(crate) fn probe_batch<'a, const W: usize, const SAME: bool>(
         let bumped = &mut bumped[..hashes.len().div_ceil(64)];
         let (answers, marks) = (&mut *out, bytemuck::cast_slice_mut(bumped));
         dispatch!(backend, |s| first_layer::<_, W, SAME>(
-            s, words, view_of, hashes, answers, marks
+            s,
+            words,
+            view_of,
+            prefetch_view,
+            hashes,
+            answers,
+            marks
         ));
         if far {
             set_bits(bumped)
@@ -79,7 +86,10 @@ fn set_bits(bitmap: &[u64]) -> impl Iterator<Item = usize> {
 }
 
 /// Steps between hashing eight keys and reading their words. They are prefetched after the first.
-const DEPTH: usize = 4;
+/// The deeper ring hides a cache miss, but takes longer to set up than a short batch can repay.
+const SHALLOW: usize = 4;
+const DEEP: usize = LEAD / 8;
+const _: () = assert!(SHALLOW.is_power_of_two() && DEEP.is_power_of_two());
 
 /// Eight keys from their hashing to the reading of their words.
 #[derive(Clone, Copy)]
@@ -127,6 +137,7 @@ fn first_layer<'a, S: Simd, const W: usize, const SAME: bool>(
     s: S,
     words: Words<'a>,
     view_of: impl Fn(u64) -> View<'a> + Copy,
+    prefetch_view: impl Fn(u64) + Copy,
     hashes: &[u64],
     out: &mut [bool],
     bumped: &mut [u8],
@@ -141,7 +152,10 @@ fn first_layer<'a, S: Simd, const W: usize, const SAME: bool>(
         groups: view_of(0).shape.groups(),
     };
     let (columns, thresholds) = ([words.reads(s, zero); W], words.reads(s, zero));
-    let mut ring = [Waiting { hashed, columns, thresholds, masks: [0; 8] }; DEPTH];
+    let idle = Waiting { hashed, columns, thresholds, masks: [0; 8] };
+    let far = worth_prefetching(words.bytes().len()) && hashes.len() > 2 * SHALLOW;
+    let ring: &mut [_] = if far { &mut [idle; DEEP] } else { &mut [idle; SHALLOW] };
+    let (depth, wrap) = (ring.len(), ring.len() - 1);
     let folded = [s.fold([zero; 4]); 2];
     let mut read = [Read::<S> {
         thresholds: [0; 8],
@@ -155,12 +169,15 @@ fn first_layer<'a, S: Simd, const W: usize, const SAME: bool>(
 
     // Lanes that were stored singly are loaded as a vector a whole step later. Any sooner, the load
     // would wait for every instruction before it.
-    for step in 0..hashes.len() + DEPTH + 2 {
+    for step in 0..hashes.len() + depth + 2 {
         let behind =
             |steps: usize| Some(step.wrapping_sub(steps)).filter(|&item| item < hashes.len());
-        let keys = &mut ring[step % DEPTH];
-        let old = &mut read[step.wrapping_sub(DEPTH) % 4];
-        match (hashes.get(step), behind(DEPTH)) {
+        if far && let Some(coming) = hashes.get(step + SHALLOW) {
+            coming.iter().copied().for_each(prefetch_view);
+        }
+        let keys = &mut ring[step & wrap];
+        let old = &mut read[step.wrapping_sub(depth) % 4];
+        match (hashes.get(step), behind(depth)) {
             (Some(new), Some(_)) => {
                 keys.exchange::<S, SAME>(s, words, Some(old), Some(new), view_of)
             }
@@ -169,14 +186,14 @@ fn first_layer<'a, S: Simd, const W: usize, const SAME: bool>(
             (None, None) => {}
         }
         if let Some(item) = behind(1) {
-            ring[item % DEPTH].locate(s, words, same);
+            ring[item & wrap].locate(s, words, same);
         }
-        if let Some(item) = behind(DEPTH + 1) {
+        if let Some(item) = behind(depth + 1) {
             let keys = &mut read[item % 4];
             keys.sums = [s.parities(keys.folded[0]), s.parities(keys.folded[1])];
             bumped[item] = keys.bumped(s);
         }
-        if let Some(item) = behind(DEPTH + 2) {
+        if let Some(item) = behind(depth + 2) {
             out[item] = read[item % 4].hold(s);
         }
     }

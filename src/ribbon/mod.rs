@@ -145,6 +145,7 @@ impl View<'_> {
             backend,
             self.words.bytes(),
             whole,
+            |_| (),
             hashes,
             out
         ));

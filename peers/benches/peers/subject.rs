@@ -146,7 +146,7 @@ fn reopen(bytes: &[u8], hashes: &[KeyHash], out: &mut [bool]) {
 /// The least that any filter could do: prefetch one cache line a key and read a byte of it.
 #[inline(never)]
 fn floor(bytes: &[u8], hashes: &[KeyHash], out: &mut [bool]) {
-    const LEAD: usize = 32;
+    const LEAD: usize = 128;
     let lines = (bytes.len() / 64) as u64;
     let offset = |hash: KeyHash| (((hash.to_raw() >> 32) * lines) >> 32) as usize * 64;
     let touch = |hash| bytes[offset(hash)] & 1 == 1;
