@@ -82,11 +82,10 @@ impl Entry {
         // The shape is zeros, so the offset needs no mask. Choosing a byte and rounding down chooses
         // the same line as choosing a line.
         let byte = le_u64(&self.0, 0).wrapping_sub(base).wrapping_add(wide_mul(hash, self.len()).0);
-        let at = byte as usize / LINE * LINE;
-        bytes
-            .get(at..=at + (LINE - 1))
-            .and_then(<[u8]>::first_chunk)
-            .unwrap_or_else(blocked::missing)
+        let lines: &[Line] = bytes.as_chunks().0;
+        let Some(last) = lines.len().checked_sub(1) else { return blocked::missing() };
+        // Only a damaged entry points past the end. Clamping it spares every key a branch.
+        &lines[(byte as usize / LINE).min(last)]
     }
 
     /// A ribbon partition that starts at offset `start` of `bytes`.

@@ -109,7 +109,8 @@ impl<'a> Run<'a> {
     }
 
     /// Criterion's ten samples of these builds would take a quarter of an hour, so each is timed
-    /// directly, twice.
+    /// directly: once, and later twice in a row. A virtual machine may give free memory back to its
+    /// host, and then only a build that follows its like is spared the cost of fetching it again.
     fn large_builds(&mut self, members: &Members) -> Vec<Box<dyn Built>> {
         let workload = self.workload;
         let build = |entry: &mut Entry| {
@@ -124,6 +125,7 @@ impl<'a> Run<'a> {
         let (filters, times): (Vec<_>, Vec<_>) = self.entries.iter_mut().map(build).unzip();
         for (entry, time) in self.entries.iter_mut().zip(times) {
             if entry.build_ns.is_some() && time < SLOW_BUILD {
+                build(entry);
                 build(entry);
             }
         }
