@@ -54,7 +54,9 @@ libfuzzer_sys::fuzz_target!(|input: Input| match input {
         let Some(read) = accepted(hbase::Table::read(Cursor::new(&damaged))) else { return };
         let mut cells = sample.keys.iter().zip(&sample.qualifiers);
         let lost = cells.any(|(row, qualifier)| !read.contains_column(row, qualifier));
-        let protected = damaged == sample.bytes || !unchecked && table.is_slight();
+        // The engine can itself write a file with no checksums.
+        let checked = sample.bytes != table.sample(&UNCHECKED).bytes;
+        let protected = damaged == sample.bytes || checked && table.is_slight();
         assert!(!(lost && (protected || read.doubt().is_some())));
         answers(&read, &sample.keys);
         let deletes = sample.keys.iter().all(|row| read.contains_delete_family(row));
