@@ -123,7 +123,7 @@ impl Bins {
         for count in next.iter_mut() {
             total += core::mem::replace(count, total);
         }
-        items.for_each(|item| {
+        for item in items {
             let next = &mut next[bin_of(item)];
             let at = *next;
             *next = at + 1;
@@ -132,7 +132,7 @@ impl Bins {
             if bins <= STREAMS {
                 prefetch(bytemuck::cast_slice(out), (at as usize).wrapping_add(16).wrapping_mul(8));
             }
-        });
+        }
         Ok(())
     }
 

@@ -206,21 +206,24 @@ pub(crate) fn substitute<S: Simd, const W: usize>(
     for w in 0..W {
         known[w] = s.load(&solution[w]);
     }
+    // A parity is a long chain, and each row would wait for the one before. So a row's value joins
+    // `known` one step late, and the next row adds it by itself if it has a bit at that pivot.
+    let (mut late_pivot, mut late_value) = ([zero; W], zero);
     for (row, &fingerprint) in rows.iter().zip(fingerprints).rev() {
-        let (mut terms, mut pivot, mut none_yet) = (zero, [zero; W], s.splat(!0));
+        let (mut terms, mut overlap, mut none_yet) = (zero, zero, s.splat(!0));
         for w in 0..W {
             let word = s.splat(row[w]);
             terms = s.xor(terms, s.and(known[w], word));
-            pivot[w] = s.and(lowest_bit(s, word), none_yet);
+            overlap = s.or(overlap, s.and(late_pivot[w], word));
+            known[w] = s.or(known[w], s.and(late_pivot[w], late_value));
+            late_pivot[w] = s.and(lowest_bit(s, word), none_yet);
             none_yet = s.and(none_yet, s.eq(word, zero));
         }
         let wanted = s.shl_each(s.splat(fingerprint), column_to_sign);
         let value = s.spread_sign(s.xor(s.parity(terms), wanted));
-        for w in 0..W {
-            known[w] = s.or(known[w], s.and(pivot[w], value));
-        }
+        late_value = add_unless(s, value, late_value, s.eq(overlap, zero));
     }
     for w in 0..W {
-        solution[w] = s.lanes(known[w]);
+        solution[w] = s.lanes(s.or(known[w], s.and(late_pivot[w], late_value)));
     }
 }
