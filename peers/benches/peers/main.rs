@@ -30,10 +30,10 @@ fn main() -> Result<()> {
             arg!(--list "Prints the names and runs nothing"),
             arg!(--rounds <N> "How many times criterion measures each benchmark")
                 .value_parser(value_parser!(NonZeroU32))
-                .default_value("5"),
+                .default_value("25"),
             arg!(--millis <N> "How long it measures each time")
                 .value_parser(value_parser!(NonZeroU32))
-                .default_value("100"),
+                .default_value("25"),
             arg!(--bench "Passed by Cargo").hide(true),
         ])
         .get_matches();
