@@ -2,23 +2,23 @@
 
 #![no_main]
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use cribble::{AnyFilter, Backend, HashFilter, KeyHash, Spec};
 use cribble_fuzz::{Recipe, hash_answers, reference};
 
-/// Filters past the size at which batches prefetch, which would be slow to build each time.
-static LARGE: LazyLock<Vec<AnyFilter>> = LazyLock::new(|| {
-    let hashes: Vec<_> = (0..400_000).map(KeyHash::of_u64).collect();
-    let mut filters = Vec::new();
-    for family in ["blocked", "ribbon", "ribbon-compact"] {
-        for size in ["bits=6", "bits=8.5", "bits=24", "bits=7,partition=4096"] {
-            let spec: Spec = format!("{family}:{size}").parse().unwrap();
-            filters.push(spec.build(&hashes).unwrap());
-        }
-    }
-    filters
-});
+/// A filter past the size at which batches prefetch. Each is built once, and only when it is first
+/// asked for: all of them in one run would take about as long as the fuzzer allows an input.
+fn large_filter(which: u8) -> &'static AnyFilter {
+    static BUILT: [OnceLock<AnyFilter>; 12] = [const { OnceLock::new() }; 12];
+    let which = usize::from(which) % BUILT.len();
+    BUILT[which].get_or_init(|| {
+        let family = ["blocked", "ribbon", "ribbon-compact"][which / 4];
+        let size = ["bits=6", "bits=8.5", "bits=24", "bits=7,partition=4096"][which % 4];
+        let spec: Spec = format!("{family}:{size}").parse().unwrap();
+        spec.build(&Vec::from_iter((0..400_000).map(KeyHash::of_u64))).unwrap()
+    })
+}
 
 libfuzzer_sys::fuzz_target!(|input: (Option<u8>, u8, u8, Recipe)| {
     let (large, shift, flip, recipe) = input;
@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: (Option<u8>, u8, u8, Recipe)| {
     let neighbour = |hash: &KeyHash| KeyHash::from_raw(hash.to_raw() ^ 1 << (flip % 64));
     let probes: Vec<_> = hashes.iter().flat_map(|hash| [*hash, neighbour(hash)]).collect();
     if let Some(which) = large {
-        return compare(LARGE[usize::from(which) % LARGE.len()].as_bytes(), &probes);
+        return compare(large_filter(which).as_bytes(), &probes);
     }
     let build = |backend| {
         let (mut builder, mut stored) = (recipe.spec().builder(), vec![0; usize::from(shift % 64)]);
