@@ -25,6 +25,8 @@
 //! Give the same policies to every `DbReader`, and to compactors and compaction workers that run
 //! on their own. For a database that already has tables, see [`ReadOnlyBloomPolicy`].
 
+#![forbid(unsafe_code)]
+
 mod builtin;
 mod filter;
 mod policy;
