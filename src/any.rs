@@ -3,16 +3,17 @@
 use core::ops::Range;
 
 use crate::arch::Backend;
-use crate::buffer::Buffer;
 use crate::error::Result;
-use crate::families::blocked::{Blocked, BlockedBloom};
-use crate::families::blocked_xor::{BlockedXor, Xor};
-use crate::families::ribbon::{Bumped, Region, Ribbon};
-use crate::families::{Basis, Design, Source, Whole, with_design};
-use crate::filter::{Filter, HashFilter, probes_by_key};
-use crate::format::{Family, Routing, Trailer, body, stored_filter};
-use crate::hash::KeyHash;
+use crate::families::blocked::Blocked;
+use crate::families::blocked_xor::Xor;
+use crate::families::ribbon::Bumped;
+use crate::families::{
+    Basis, BlockedBloom, BlockedXor, Design, Region, Ribbon, Source, Whole, with_design,
+};
+use crate::key::KeyHash;
 use crate::partitioned::layout::{Footer, Partitions};
+use crate::probe::{Filter, HashFilter, probes_by_key};
+use crate::store::{Buffer, Family, Routing, Trailer, body, stored_filter};
 
 /// Any stored filter that needs only a key's hash, as a view of its bytes: every family, whole or
 /// partitioned by hash. `B` is whatever holds the bytes: `&[u8]`, `Bytes`, `Arc<[u8]>`, a memory
@@ -98,7 +99,7 @@ fn sound<D: Design>(bytes: &[u8], family: Family) -> Option<Trailer> {
 fn check(bytes: &[u8]) -> Result<Trailer> {
     let trailer = Trailer::read(bytes)?;
     match (trailer.routing, trailer.family) {
-        (Some(Routing::Range), _) | (None, Family::Scan) => {
+        (Some(Routing::Range), _) | (None, Family::Scan | Family::Locator) => {
             return Err(trailer.wrong_kind("a filter probed by hash"));
         }
         (Some(Routing::Hash), _) => {

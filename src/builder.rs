@@ -5,16 +5,13 @@ use core::fmt;
 
 use crate::any::AnyFilter;
 use crate::arch::Backend;
-use crate::buffer::{Buffer, Pages, Sink};
+use crate::build::{Collected, Hashes, survey, without_any};
 use crate::error::{Error, Result};
-use crate::families::Workshop;
-use crate::families::ribbon::Shape;
-use crate::format::{TRAILER_LEN, check_hash_tag, check_key_count};
-use crate::hash::KeyHash;
-use crate::hashes::{Collected, Hashes};
-use crate::partitioned::by_hash::Router;
-use crate::repeats::{survey, without_any};
+use crate::families::{PayloadBuilder, Shape};
+use crate::key::KeyHash;
+use crate::partitioned::by_hash::ByHashBuilder;
 use crate::spec::Spec;
+use crate::store::{Buffer, Sink, TRAILER_LEN, check_hash_tag, check_key_count};
 
 impl Spec {
     /// Builds a filter from hashes in any order. It is at most twice the size that the distinct ones
@@ -25,7 +22,7 @@ impl Spec {
     /// Past 4,000,000,000 keys or, for a ribbon, 16 GiB; if memory runs out; or if so many 64-bit
     /// hashes cannot reach the spec's rate.
     pub fn build(&self, hashes: &[KeyHash]) -> Result<AnyFilter> {
-        Site::new(*self).filter(bytemuck::cast_slice(hashes))
+        FilterWriter::new(*self).filter(bytemuck::cast_slice(hashes))
     }
 
     /// As [`build`](Self::build), but appends the filter to `out` and returns its length.
@@ -43,28 +40,28 @@ impl Spec {
     ///
     /// As there. `out` is then unchanged.
     pub fn build_into(&self, hashes: &[KeyHash], out: &mut Vec<u8>) -> Result<usize> {
-        Site::new(*self).append(bytemuck::cast_slice(hashes), out)
+        FilterWriter::new(*self).append(bytemuck::cast_slice(hashes), out)
     }
 
     /// A builder that takes keys one at a time, and needs no count of them.
     pub fn builder(&self) -> Builder {
-        Builder { site: Site::new(*self), collected: Collected::default(), failure: None }
+        Builder { writer: FilterWriter::new(*self), collected: Collected::default(), failure: None }
     }
 }
 
 /// All that a build needs but its keys.
-struct Site {
+struct FilterWriter {
     spec: Spec,
-    workshop: Workshop,
-    router: Router,
+    payload_builder: PayloadBuilder,
+    by_hash: ByHashBuilder,
 }
 
-impl Site {
+impl FilterWriter {
     fn new(spec: Spec) -> Self {
         Self {
             spec,
-            workshop: Workshop::new(Backend::best(), Pages::Huge),
-            router: Router::default(),
+            payload_builder: PayloadBuilder::new(Backend::best()),
+            by_hash: ByHashBuilder::default(),
         }
     }
 
@@ -74,16 +71,16 @@ impl Site {
     }
 
     fn filter(&mut self, hashes: &[u64]) -> Result<AnyFilter> {
-        let mut buffer = Buffer::zeroed(0, Pages::Small)?;
+        let mut buffer = Buffer::zeroed(0)?;
         self.write(hashes, &mut buffer)?;
         let mut filter = AnyFilter::open_unverified(buffer)?;
-        filter.set_backend(self.workshop.backend);
+        filter.set_backend(self.payload_builder.backend);
         Ok(filter)
     }
 
     /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.
     fn write(&mut self, all: &[u64], sink: &mut dyn Sink) -> Result<()> {
-        let survey = survey(all, self.workshop.backend);
+        let survey = survey(all, self.payload_builder.backend);
         let mut hashes = Hashes::counted(all, survey.adjacent);
         let distinct;
         if survey.many_more && self.spec.facts().reach.is_some() {
@@ -94,10 +91,10 @@ impl Site {
         check_key_count(keys)?;
         if spec.partition_bytes().is_some() {
             spec.estimate_bytes(keys)?;
-            return self.router.build(spec, hashes, &self.workshop, sink);
+            return self.by_hash.build(spec, hashes, self.payload_builder.backend, sink);
         }
         let spare = spec.facts().overhead();
-        let (bytes, shape) = self.workshop.build(
+        let (bytes, shape) = self.payload_builder.build(
             spec.order(),
             hashes,
             spec.goal(keys, spare as u64)?,
@@ -130,7 +127,7 @@ impl Site {
 /// # Ok::<(), cribble::Error>(())
 /// ```
 pub struct Builder {
-    site: Site,
+    writer: FilterWriter,
     collected: Collected,
     /// Why a key was not taken. No filter is built without it.
     failure: Option<Error>,
@@ -141,7 +138,7 @@ impl Builder {
     /// comes when the filter is built.
     #[inline]
     pub fn add(&mut self, key: &[u8]) {
-        if let Err(error) = check_hash_tag(self.site.spec.hash_tag()) {
+        if let Err(error) = check_hash_tag(self.writer.spec.hash_tag()) {
             self.failure.get_or_insert(error);
         }
         self.add_hash(KeyHash::of(key));
@@ -192,7 +189,7 @@ impl Builder {
 
     /// The spec that filters are built to.
     pub fn spec(&self) -> Spec {
-        self.site.spec
+        self.writer.spec
     }
 
     /// Builds a filter and keeps the keys, so that more can follow.
@@ -202,7 +199,7 @@ impl Builder {
     /// As [`Spec::build`], or if a key could not be added since the last [`clear`](Self::clear).
     pub fn build(&mut self) -> Result<AnyFilter> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.site.filter(self.collected.hashes().all())
+        self.writer.filter(self.collected.hashes().all())
     }
 
     /// Builds a filter, and clears the builder for the next one.
@@ -222,7 +219,7 @@ impl Builder {
     /// As [`build`](Self::build). The keys are then kept, and `out` is unchanged.
     pub fn finish_into(&mut self, out: &mut Vec<u8>) -> Result<usize> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.site.append(self.collected.hashes().all(), out).inspect(|_| self.clear())
+        self.writer.append(self.collected.hashes().all(), out).inspect(|_| self.clear())
     }
 
     /// Forgets the keys and any failure, and keeps the memory.
@@ -233,12 +230,12 @@ impl Builder {
 
     /// Whether large filters and scratch ask Linux for huge pages. They do by default.
     pub fn set_huge_pages(&mut self, huge: bool) {
-        self.site.workshop.pages = if huge { Pages::Huge } else { Pages::Small };
+        crate::set_huge_pages(huge);
     }
 
     /// Picks the instruction set for building and for the filters built, for tests and benchmarks.
     pub fn set_backend(&mut self, backend: Backend) {
-        self.site.workshop.backend = backend;
+        self.writer.payload_builder.backend = backend;
     }
 }
 
@@ -251,6 +248,6 @@ impl Extend<KeyHash> for Builder {
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Builder");
-        fields.field("spec", &self.site.spec).field("keys", &self.len()).finish_non_exhaustive()
+        fields.field("spec", &self.writer.spec).field("keys", &self.len()).finish_non_exhaustive()
     }
 }

@@ -39,23 +39,16 @@ extern crate std;
 
 // In layers: each module imports only from those above it.
 mod error;
-mod hash;
 
 mod arch;
 
-mod each;
-mod hashing;
+mod key;
 
-mod buffer;
-mod filter;
-mod format;
-mod rate;
+mod probe;
 
-mod hashes;
-mod repeats;
-mod tasks;
+mod store;
 
-mod groups;
+mod build;
 
 mod families;
 
@@ -66,8 +59,8 @@ mod partitioned;
 
 mod any;
 mod builder;
-mod estimate;
 
+mod locator;
 mod scan;
 
 pub mod lsm;
@@ -94,24 +87,23 @@ mod manual {
 }
 
 pub use any::AnyFilter;
-pub use arch::Backend;
-pub use buffer::Buffer;
+pub use arch::{Backend, set_huge_pages};
 pub use builder::Builder;
 pub use error::Error;
-pub use families::blocked::BlockedBloom;
-pub use families::blocked_xor::BlockedXor;
-pub use families::ribbon::Ribbon;
-pub use filter::{Filter, HashFilter};
-pub use format::{Family, Routing};
-pub use hash::KeyHash;
+pub use families::{BlockedBloom, BlockedXor, Ribbon};
+pub use key::KeyHash;
+#[allow(unused_imports, reason = "the module is new")]
+pub use locator::*;
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
 pub use mutable::AtomicBloom;
 pub use mutable::{CountingBloom, MutableBloom};
 pub use partitioned::{
     Bytewise, Fetched, KeyOrder, Lookup, PartitionIndex, RangeBuilder, RangeFilter, ReadLimits,
 };
+pub use probe::{Filter, HashFilter};
 pub use scan::{ScanBuilder, ScanFilter, ScanSpec, Stem};
 pub use spec::Spec;
+pub use store::{Buffer, Family, Routing};
 
 /// The prefetch pipeline, for implementing [`Filter`] over a format of your own.
 pub mod batch {

@@ -1,24 +1,45 @@
 //! Owned, zeroed memory that is aligned to a cache line, from the heap or on huge pages.
-//!
-//! A probe of a large filter misses the TLB as well as the cache, and 2 MiB pages take the first miss
-//! away. Linux keeps that advice with the addresses, so on the heap it would outlive us and swell
-//! whatever the host put there next. Memory on huge pages is therefore a mapping of our own.
 
-use alloc::alloc::{Layout, alloc_zeroed, dealloc};
+use core::alloc::Layout;
 use core::ptr::NonNull;
 use core::slice;
+use core::sync::atomic::{AtomicBool, Ordering};
 
-/// The size of a huge page on x86-64, and on AArch64 with 4 KiB pages.
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
+use aligned_vec::{AVec, ConstAlign};
+
+use crate::error::{Error, Result};
 
 const ALIGN: usize = 64;
+
+static HUGE_PAGES: AtomicBool = AtomicBool::new(true);
+
+/// Whether this process's filters and scratch ask Linux for transparent huge pages, from now on. By
+/// default they do, from 4 MiB up, which spares a large filter's probes most TLB misses.
+///
+/// Each is then one mapping of its own, which the global allocator does not see, and takes no more
+/// memory than it would on the heap. If the kernel refuses the mapping, the heap serves.
+///
+/// ```
+/// // This engine accounts for all memory in its allocator.
+/// cribble::set_huge_pages(false);
+/// ```
+pub fn set_huge_pages(huge: bool) {
+    HUGE_PAGES.store(huge, Ordering::Relaxed);
+}
 
 /// `len` initialised bytes from `start` belong to this value alone.
 pub(crate) struct Memory {
     start: NonNull<u8>,
     len: usize,
-    /// Where the mapping starts, if there is one. It is a huge page longer than `len`.
-    mapping: Option<NonNull<u8>>,
+    _owner: Owner,
+}
+
+/// What gives the bytes back. A probe never asks which it is.
+#[expect(dead_code, reason = "they are held to be dropped")]
+enum Owner {
+    Heap(AVec<u8, ConstAlign<ALIGN>>),
+    #[cfg(all(feature = "std", target_os = "linux"))]
+    Mapping(super::huge_pages::Mapping),
 }
 
 // SAFETY: it owns its bytes as a `Box<[u8]>` does.
@@ -28,50 +49,26 @@ unsafe impl Sync for Memory {}
 
 impl Default for Memory {
     fn default() -> Self {
-        Self {
-            start: NonNull::without_provenance(ALIGN.try_into().unwrap()),
-            len: 0,
-            mapping: None,
-        }
+        Self::zeroed(0).expect("no bytes need no allocation")
     }
 }
 
 impl Memory {
-    /// Nothing if there is not so much. `huge` is ignored except on Linux with `std`.
-    pub(crate) fn zeroed(len: usize, huge: bool) -> Option<Self> {
-        let layout = Layout::from_size_align(len, ALIGN).ok()?;
-        if len == 0 {
-            return Some(Self::default());
-        }
+    pub(crate) fn zeroed(len: usize) -> Result<Self> {
         #[cfg(all(feature = "std", target_os = "linux"))]
-        if huge {
-            return Self::map(len);
+        if HUGE_PAGES.load(Ordering::Relaxed)
+            && let Some((mapping, start)) = super::huge_pages::Mapping::new(len)
+        {
+            return Ok(Self { start, len, _owner: Owner::Mapping(mapping) });
         }
-        let _ = huge;
-        // SAFETY: the size is not zero.
-        Some(Self { start: NonNull::new(unsafe { alloc_zeroed(layout) })?, len, mapping: None })
-    }
-
-    /// Only the whole huge pages within `len` are asked for, and the rest of the mapping is never
-    /// touched, so this takes no more memory than the heap would.
-    #[cfg(all(feature = "std", target_os = "linux"))]
-    fn map(len: usize) -> Option<Self> {
-        use libc::{MADV_HUGEPAGE, MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
-        let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping, at an address of the kernel's choice, affects no other.
-        let mapped =
-            unsafe { libc::mmap(core::ptr::null_mut(), len + HUGE_PAGE, access, kind, -1, 0) };
-        let mapping = NonNull::new(mapped.cast::<u8>()).filter(|_| mapped != MAP_FAILED)?;
-        // SAFETY: the offset is below the huge page that was mapped to spare.
-        let start = unsafe { mapping.add(mapping.addr().get().wrapping_neg() % HUGE_PAGE) };
-        // SAFETY: the range is ours, and the advice changes no contents. If the kernel declines it,
-        // the pages just stay small.
-        unsafe { libc::madvise(start.as_ptr().cast(), len / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE) };
-        Some(Self { start, len, mapping: Some(mapping) })
-    }
-
-    pub(crate) fn is_huge(&self) -> bool {
-        self.mapping.is_some()
+        let (mut heap, refused) = (AVec::new(ALIGN), Error::OutOfMemory { bytes: len });
+        // `aligned-vec` does not refuse a size past `isize::MAX` itself.
+        Layout::from_size_align(len, ALIGN).map_err(|_| refused.clone())?;
+        heap.try_reserve_exact(len).map_err(|_| refused.clone())?;
+        let start = NonNull::<u8>::new(heap.as_mut_ptr()).ok_or(refused)?;
+        // SAFETY: the vector has room for `len` bytes, and is not touched again until it is dropped.
+        unsafe { start.write_bytes(0, len) };
+        Ok(Self { start, len, _owner: Owner::Heap(heap) })
     }
 
     #[inline(always)]
@@ -84,23 +81,6 @@ impl Memory {
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as in `bytes`, and `self` is borrowed alone.
         unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        #[cfg(all(feature = "std", target_os = "linux"))]
-        if let Some(mapping) = self.mapping {
-            // SAFETY: this is the range that `map` mapped, and no borrow of it is left.
-            unsafe { libc::munmap(mapping.as_ptr().cast(), self.len + HUGE_PAGE) };
-            return;
-        }
-        if self.len > 0 {
-            // SAFETY: `zeroed` checked this layout, and allocated `start` with it.
-            unsafe {
-                dealloc(self.start.as_ptr(), Layout::from_size_align_unchecked(self.len, ALIGN))
-            };
-        }
     }
 }
 

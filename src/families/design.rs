@@ -1,12 +1,11 @@
 //! What a family supplies.
 
-use super::ribbon::Shape;
-use super::{Source, Workshop};
+use super::rate::{Goal, least};
+use super::{Shape, Source};
 use crate::arch::Backend;
+use crate::build::Hashes;
 use crate::error::Result;
-use crate::format::TRAILER_LEN;
-use crate::hashes::Hashes;
-use crate::rate::{Goal, least};
+use crate::store::TRAILER_LEN;
 
 /// What is fixed about a family.
 pub(crate) struct Facts {
@@ -66,6 +65,9 @@ pub(crate) struct Scale {
 pub(crate) trait Design {
     const FACTS: Facts;
 
+    /// What a build keeps between [`prepare`](Self::prepare) and [`write`](Self::write).
+    type Solver;
+
     /// The best `k`, and the rate, of a large filter of `bits` bits a key.
     fn best(_bits: f64) -> (u8, f64) {
         (0, 1.0)
@@ -112,12 +114,26 @@ pub(crate) trait Design {
     }
 
     /// Does all of a build that can fail. Returns the payload's length and its shape.
-    fn prepare(_: &mut Workshop, scale: Scale, hashes: Hashes, goal: Goal) -> Result<(u64, Shape)> {
+    fn prepare(
+        _: &mut Self::Solver,
+        _: Backend,
+        scale: Scale,
+        hashes: Hashes,
+        goal: Goal,
+    ) -> Result<(u64, Shape)> {
         Ok((Self::len(scale, hashes.len() as u64, goal), Shape::default()))
     }
 
     /// Writes what was prepared into zeroed bytes.
-    fn write(_: &mut Workshop, _k: u8, _hashes: Hashes, _shape: Shape, _payload: &mut [u8]) {}
+    fn write(
+        _: &Self::Solver,
+        _: Backend,
+        _k: u8,
+        _hashes: Hashes,
+        _shape: Shape,
+        _payload: &mut [u8],
+    ) {
+    }
 
     /// Checks, in constant time, all that comes before a whole filter's trailer.
     fn check(body: &[u8], k: u8) -> Result<()>;

@@ -6,12 +6,6 @@ use crate::error::{Error, Result};
 
 pub(crate) const LINE: usize = size_of::<Line>();
 
-/// What a line that is not there reads as. It says maybe in every family.
-#[cold]
-pub(crate) fn missing_line<'a>() -> &'a Line {
-    &[0xFF; LINE]
-}
-
 #[inline]
 pub(super) fn check_len(payload_len: usize) -> Result<()> {
     if payload_len == 0 || !payload_len.is_multiple_of(LINE) {

@@ -1,7 +1,14 @@
 //! The families of filter, each in a folder behind the one trait [`Design`].
 //!
-//! [`with_design!`] is the only place that leads from a [`Family`] to its code. The layers above
+//! [`with_design!`] is the only place that leads from a [`Family`](crate::Family) to its code. The layers above
 //! never ask which family they have, but to inline the commonest probes.
+
+// What the families build on.
+mod design;
+mod lines;
+pub(crate) mod rate;
+mod shape;
+mod source;
 
 pub(crate) mod blocked;
 pub(crate) mod blocked_xor;
@@ -10,43 +17,15 @@ pub(crate) mod counting;
 pub(crate) mod none;
 pub(crate) mod ribbon;
 
-mod design;
-mod lines;
-mod source;
-mod workshop;
+// What builds on them all.
+mod by_name;
+mod payload_builder;
+mod views;
 
+pub(crate) use by_name::{facts, with_design};
 pub(crate) use design::{Basis, Design, Facts, Payload, Reach, Scale};
-pub(crate) use lines::{LINE, missing_line};
-pub(crate) use source::{Source, Whole};
-pub(crate) use workshop::Workshop;
-
-use crate::format::Family;
-
-/// `with_design!(family, |D| work)` runs `work` with the type `D` as that family's [`Design`].
-macro_rules! with_design {
-    ($family:expr, |$D:ident| $work:expr) => {
-        $crate::families::with_design!($family, $D, $work,
-            Blocked => blocked::Blocked,
-            BlockedXor => blocked_xor::Xor,
-            Ribbon => ribbon::Bumped<2>,
-            RibbonCompact => ribbon::Bumped<4>,
-            Classic => classic::Classic,
-            Counting => counting::Counting,
-            // A scan filter needs its keys, so a hash alone tells it nothing.
-            None | Scan => none::Nothing)
-    };
-    ($family:expr, $D:ident, $work:expr, $($($name:ident)|+ => $module:ident::$design:ident$(<$n:literal>)?),+) => {
-        match $family {
-            $($($crate::format::Family::$name)|+ => {
-                type $D = $crate::families::$module::$design$(<$n>)?;
-                $work
-            })+
-        }
-    };
-}
-pub(crate) use with_design;
-
-#[inline]
-pub(crate) fn facts(family: Family) -> &'static Facts {
-    with_design!(family, |D| &D::FACTS)
-}
+pub(crate) use lines::LINE;
+pub(crate) use payload_builder::PayloadBuilder;
+pub(crate) use shape::{Region, Shape};
+pub(crate) use source::{Source, Whole, missing_line};
+pub use views::{BlockedBloom, BlockedXor, Ribbon};

@@ -12,8 +12,8 @@ use super::sizing::{
     MOST_BITS, ONE_BIT, Sizing, least_millibits, most_bits, smallest, with_millibits,
 };
 use crate::error::Result;
-use crate::format::Family;
 use crate::spec::Spec;
+use crate::store::Family;
 
 /// A curve has a point every twentieth of a bit. Only a level's last purchase falls between them.
 const STEP: usize = ONE_BIT as usize / 20;

@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use super::allocate::{Claim, candidates, total_bytes, uniform, wasted_reads};
 use super::sizing::{Sizing, check_keys, refusal};
 use crate::error::{Error, Result};
-use crate::format::{Family, MAX_KEYS};
 use crate::spec::{Spec, reach};
+use crate::store::{Family, MAX_KEYS};
 
 const MOST_LEVELS: usize = 1000;
 

@@ -1,7 +1,7 @@
 //! One hash against many filters.
 
-use crate::filter::HashFilter;
-use crate::hash::KeyHash;
+use crate::key::KeyHash;
+use crate::probe::HashFilter;
 
 /// Prefetches `hash` in every filter, and returns their answers in order.
 ///

@@ -5,9 +5,9 @@ use core::fmt;
 
 use crate::error::{Error, Result};
 use crate::families::facts;
-use crate::format::{Family, MAX_KEYS};
-use crate::rate::least;
+use crate::families::rate::least;
 use crate::spec::Spec;
+use crate::store::{Family, MAX_KEYS};
 
 /// The most keys in a plan. Their bytes then fit in 64 bits, even at one key a file.
 const MOST_KEYS: u64 = 1_000_000_000_000_000;

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::filter::Filter;
+use crate::probe::Filter;
 
 /// The chance, at most, that luck alone makes [`Counts::exceeds`] true.
 const FALSE_ALARM: f64 = 1e-6;

@@ -5,20 +5,18 @@ use core::fmt;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicUsize};
 
+use super::by_key::inserts_by_key;
+use super::draft::{Draft, lines_for};
 use super::fill::{self, Fill};
-use super::keys::inserts_by_key;
-use super::store::{Store, lines_for};
-use crate::arch::bloom::with_k;
-use crate::arch::positions::{WORDS, positions};
-use crate::arch::{Atomics, pipeline};
-use crate::buffer::{Pages, addressable};
+use crate::arch::kernels::bloom::with_k;
+use crate::arch::kernels::bloom_scalar::{WORDS, positions};
+use crate::arch::{Atomics, Memory, pipeline, wide_mul};
 use crate::error::Result;
-use crate::families::LINE;
-use crate::families::blocked::BlockedBloom;
-use crate::filter::{Filter, HashFilter, probes_by_key};
-use crate::format::{TRAILER_LEN, Trailer};
-use crate::hash::{KeyHash, wide_mul};
+use crate::families::{BlockedBloom, LINE};
+use crate::key::KeyHash;
+use crate::probe::{Filter, HashFilter, probes_by_key};
 use crate::spec::Spec;
+use crate::store::{TRAILER_LEN, Trailer, addressable};
 
 /// A blocked Bloom filter that any number of threads insert into and probe at once, as a memtable
 /// needs. It takes no lock, and every access to its bits is atomic. Past its capacity its rate
@@ -47,7 +45,6 @@ use crate::spec::Spec;
 /// ```
 pub struct AtomicBloom {
     memory: Atomics,
-    pages: Pages,
     /// With no keys: `inserts` counts those.
     trailer: Trailer,
     inserts: Alone,
@@ -87,23 +84,9 @@ impl AtomicBloom {
     ///
     /// As there.
     pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
-        Self::empty(spec, capacity, Pages::Huge)
-    }
-
-    /// As [`new`](Self::new), without asking Linux for huge pages, now or for any filter made from
-    /// this one.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn new_on_small_pages(spec: Spec, capacity: u64) -> Result<Self> {
-        Self::empty(spec, capacity, Pages::Small)
-    }
-
-    fn empty(spec: Spec, capacity: u64, pages: Pages) -> Result<Self> {
         let len = addressable(lines_for(&spec, capacity)? * LINE as u64)?;
-        let (memory, inserts) = (Atomics::new(pages.zeroed(len)?), Alone(AtomicUsize::new(0)));
-        Ok(Self { memory, pages, trailer: spec.trailer(0, None), inserts })
+        let (memory, inserts) = (Atomics::new(Memory::zeroed(len)?), Alone(AtomicUsize::new(0)));
+        Ok(Self { memory, trailer: spec.trailer(0, None), inserts })
     }
 
     inserts_by_key!();
@@ -140,13 +123,12 @@ impl AtomicBloom {
     ///
     /// If memory runs out.
     pub fn freeze(&self) -> Result<BlockedBloom> {
-        let mut store =
-            Store::zeroed((self.memory.lines().len() * LINE) as u64, self.trailer, self.pages)?;
-        let copies = store.payload_mut().as_chunks_mut().0.iter_mut();
+        let mut draft = Draft::zeroed((self.memory.lines().len() * LINE) as u64, self.trailer)?;
+        let copies = draft.payload_mut().as_chunks_mut().0.iter_mut();
         copies.zip(self.stored_lines()).for_each(|(copy, line)| *copy = line);
-        store.trailer.add_keys(self.key_count());
-        store.recount();
-        Ok(store.freeze())
+        draft.trailer.add_keys(self.key_count());
+        draft.recount();
+        Ok(draft.freeze())
     }
 
     /// How many inserts there have been. Every repeat counts.

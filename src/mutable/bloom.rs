@@ -1,18 +1,17 @@
 //! The blocked Bloom filter that takes inserts, unions and folds.
 
+use super::by_key::inserts_by_key;
+use super::draft::{self, Draft, lines_for, must_match};
 use super::fill::{self, Fill};
-use super::keys::inserts_by_key;
-use super::store::{self, Store, lines_for, must_match};
 use crate::arch::Backend;
-use crate::buffer::Pages;
+use crate::build::without_repeats;
 use crate::error::Result;
-use crate::families::blocked::{self, Blocked, BlockedBloom};
-use crate::families::{Design, LINE, Whole};
-use crate::filter::{Filter, HashFilter, probes_by_key};
-use crate::format::Family;
-use crate::hash::KeyHash;
-use crate::hashes::without_repeats;
+use crate::families::blocked::{self, Blocked};
+use crate::families::{BlockedBloom, Design, LINE, Whole};
+use crate::key::KeyHash;
+use crate::probe::{Filter, HashFilter, probes_by_key};
 use crate::spec::Spec;
+use crate::store::Family;
 
 /// A blocked Bloom filter that takes inserts from one thread. Unlike a
 /// [`Builder`](crate::Builder), it answers probes meanwhile and keeps no hashes, but it needs a
@@ -40,7 +39,7 @@ use crate::spec::Spec;
 /// ```
 #[derive(Clone, Debug)]
 pub struct MutableBloom {
-    store: Store,
+    draft: Draft,
     backend: Backend,
     /// The latest hash, so that adjacent repeats count once, as they do in a build.
     last: Option<u64>,
@@ -56,22 +55,8 @@ impl MutableBloom {
     /// Unless the spec is blocked and unpartitioned, past 4,000,000,000 keys, or if memory runs
     /// out.
     pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
-        Self::empty(spec, capacity, Pages::Huge)
-    }
-
-    /// As [`new`](Self::new), without asking Linux for huge pages, now or for any filter made from
-    /// this one.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn new_on_small_pages(spec: Spec, capacity: u64) -> Result<Self> {
-        Self::empty(spec, capacity, Pages::Small)
-    }
-
-    fn empty(spec: Spec, capacity: u64, pages: Pages) -> Result<Self> {
         let len = lines_for(&spec, capacity)? * LINE as u64;
-        Store::zeroed(len, spec.trailer(0, None), pages).map(Self::of)
+        Draft::zeroed(len, spec.trailer(0, None)).map(Self::of)
     }
 
     /// Copies a stored blocked Bloom filter, to add more keys. `hash_tag` names the hash that they
@@ -81,21 +66,11 @@ impl MutableBloom {
     ///
     /// As [`BlockedBloom::open`], if the stored hash tag is another, or if memory runs out.
     pub fn open(stored: &[u8], hash_tag: u8) -> Result<Self> {
-        Store::open(stored, Family::Blocked, hash_tag, Pages::Huge).map(Self::of)
+        Draft::open(stored, Family::Blocked, hash_tag).map(Self::of)
     }
 
-    /// As [`open`](Self::open), without asking Linux for huge pages, now or for any filter made from
-    /// this one.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn open_on_small_pages(stored: &[u8], hash_tag: u8) -> Result<Self> {
-        Store::open(stored, Family::Blocked, hash_tag, Pages::Small).map(Self::of)
-    }
-
-    fn of(store: Store) -> Self {
-        Self { store, backend: Backend::best(), last: None }
+    fn of(draft: Draft) -> Self {
+        Self { draft, backend: Backend::best(), last: None }
     }
 
     inserts_by_key!(mut);
@@ -110,8 +85,8 @@ impl MutableBloom {
     #[inline]
     pub fn insert_hashes(&mut self, hashes: &[KeyHash]) {
         let hashes: &[u64] = bytemuck::cast_slice(hashes);
-        blocked::insert_batch(self.backend, self.store.trailer.k, self.store.payload_mut(), hashes);
-        self.store.trailer.add_keys(without_repeats(hashes, self.last).count() as u64);
+        blocked::insert_batch(self.backend, self.draft.trailer.k, self.draft.payload_mut(), hashes);
+        self.draft.trailer.add_keys(without_repeats(hashes, self.last).count() as u64);
         self.last = hashes.last().copied().or(self.last);
     }
 
@@ -123,11 +98,11 @@ impl MutableBloom {
     /// agree in blocks, bits set for each key and hash tag, as filters of one spec and capacity do.
     /// This filter is then unchanged.
     pub fn union(&mut self, stored: &[u8]) -> Result<()> {
-        let other = store::read(stored, Family::Blocked, self.hash_tag())?;
-        must_match("number of bits for each key", self.store.trailer.k.into(), other.k.into())?;
+        let other = draft::read(stored, Family::Blocked, self.hash_tag())?;
+        must_match("number of bits for each key", self.draft.trailer.k.into(), other.k.into())?;
         must_match("number of blocks", self.blocks(), (stored.len() / LINE) as u64)?;
-        or(self.store.payload_mut(), stored);
-        self.store.trailer.add_keys(other.keys);
+        or(self.draft.payload_mut(), stored);
+        self.draft.trailer.add_keys(other.keys);
         Ok(())
     }
 
@@ -156,7 +131,7 @@ impl MutableBloom {
     /// capacity do, however they were folded since. Or as [`fold`](Self::fold). This filter is then
     /// unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        let (ours, theirs) = (self.store.trailer, other.store.trailer);
+        let (ours, theirs) = (self.draft.trailer, other.draft.trailer);
         must_match("hash tag", ours.hash_tag.into(), theirs.hash_tag.into())?;
         must_match("number of bits for each key", ours.k.into(), theirs.k.into())?;
         let (blocks, other_blocks) = (self.blocks(), other.blocks());
@@ -164,10 +139,10 @@ impl MutableBloom {
             if !blocks.is_multiple_of(other_blocks) {
                 return must_match("number of blocks", blocks, other_blocks);
             }
-            self.store = folded(&self.store, other_blocks)?;
+            self.draft = folded(&self.draft, other_blocks)?;
         }
-        fold_into(&mut self.store, &other.store);
-        self.store.trailer.add_keys(theirs.keys);
+        fold_into(&mut self.draft, &other.draft);
+        self.draft.trailer.add_keys(theirs.keys);
         Ok(())
     }
 
@@ -180,7 +155,7 @@ impl MutableBloom {
     pub fn fold(&mut self) -> Result<bool> {
         let even = self.blocks().is_multiple_of(2);
         if even {
-            self.store = folded(&self.store, self.blocks() / 2)?;
+            self.draft = folded(&self.draft, self.blocks() / 2)?;
         }
         Ok(even)
     }
@@ -194,12 +169,12 @@ impl MutableBloom {
     pub fn fold_within(&mut self, fpr: f64) -> Result<u32> {
         let (blocks, mut smallest, mut halvings) = (self.blocks(), None, 0);
         while halvings < blocks.trailing_zeros() {
-            let half = folded(smallest.as_ref().unwrap_or(&self.store), blocks >> (halvings + 1))?;
+            let half = folded(smallest.as_ref().unwrap_or(&self.draft), blocks >> (halvings + 1))?;
             let Some(half) = (rate(&half) <= fpr).then_some(half) else { break };
             (smallest, halvings) = (Some(half), halvings + 1);
         }
         if let Some(smallest) = smallest {
-            self.store = smallest;
+            self.draft = smallest;
         }
         Ok(halvings)
     }
@@ -209,46 +184,46 @@ impl MutableBloom {
     /// A blocked filter's expected rate follows from its key count. So where the bits show that keys
     /// were repeated, the count that is stored is [`distinct_keys`](Self::distinct_keys).
     pub fn freeze(mut self) -> BlockedBloom {
-        self.store.recount();
-        self.store.freeze()
+        self.draft.recount();
+        self.draft.freeze()
     }
 
     /// How many keys went in. Repeats count unless they were adjacent.
     pub fn key_count(&self) -> u64 {
-        self.store.trailer.keys
+        self.draft.trailer.keys
     }
 
     /// An estimate of how many different keys went in, from the share of bits that are set. Within
     /// capacity, it is off by about 1% at a thousand keys and 0.1% at 100,000. Once every bit is
     /// set, it is [`key_count`](Self::key_count).
     pub fn distinct_keys(&self) -> u64 {
-        Fill::of(self.store.lines(), self.store.trailer.k).distinct(self.key_count())
+        Fill::of(self.draft.lines(), self.draft.trailer.k).distinct(self.key_count())
     }
 
     /// How many blocks of 64 bytes there are.
     pub fn blocks(&self) -> u64 {
-        (self.store.bytes.len() / LINE) as u64
+        (self.draft.bytes.len() / LINE) as u64
     }
 
     /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
     #[inline]
     pub fn hash_tag(&self) -> u8 {
-        self.store.trailer.hash_tag
+        self.draft.trailer.hash_tag
     }
 
     #[inline(always)]
     fn view(&self) -> Whole<'_> {
-        Whole::of(&self.store.bytes)
+        Whole::of(&self.draft.bytes)
     }
 }
 
-fn rate(store: &Store) -> f64 {
-    fill::rate(store.lines(), store.trailer.k, store.trailer.keys)
+fn rate(draft: &Draft) -> f64 {
+    fill::rate(draft.lines(), draft.trailer.k, draft.trailer.keys)
 }
 
-fn folded(store: &Store, blocks: u64) -> Result<Store> {
-    let mut folded = Store::zeroed(blocks * LINE as u64, store.trailer, store.pages)?;
-    fold_into(&mut folded, store);
+fn folded(draft: &Draft, blocks: u64) -> Result<Draft> {
+    let mut folded = Draft::zeroed(blocks * LINE as u64, draft.trailer)?;
+    fold_into(&mut folded, draft);
     Ok(folded)
 }
 
@@ -256,7 +231,7 @@ fn folded(store: &Store, blocks: u64) -> Result<Store> {
 ///
 /// A hash's line is `floor(hash * lines / 2^64)`, so dividing the count by a factor of it divides
 /// each line's number, rounding down: neighbours merge. Patterns do not change.
-fn fold_into(into: &mut Store, from: &Store) {
+fn fold_into(into: &mut Draft, from: &Draft) {
     let (into, from) = (into.payload_mut(), from.bytes.as_chunks::<LINE>().0);
     let factor = from.len() / (into.len() / LINE);
     if factor == 1 {
@@ -276,28 +251,28 @@ impl Filter for MutableBloom {
     probes_by_key!();
 
     fn expected_fpr(&self) -> f64 {
-        rate(&self.store)
+        rate(&self.draft)
     }
 
     fn size_in_bytes(&self) -> usize {
-        self.store.bytes.len()
+        self.draft.bytes.len()
     }
 }
 
 impl HashFilter for MutableBloom {
     #[inline]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        Blocked::contains(self.view(), self.backend, self.store.trailer.k, hash.to_raw())
+        Blocked::contains(self.view(), self.backend, self.draft.trailer.k, hash.to_raw())
     }
 
     #[track_caller]
     fn contains_hashes(&self, hashes: &[KeyHash], out: &mut [bool]) {
-        self.view().contains_all(&self.store.trailer, self.backend, hashes, out);
+        self.view().contains_all(&self.draft.trailer, self.backend, hashes, out);
     }
 
     #[inline]
     fn prefetch(&self, hash: KeyHash) {
-        Blocked::prefetch(self.view(), self.store.trailer.k, hash.to_raw());
+        Blocked::prefetch(self.view(), self.draft.trailer.k, hash.to_raw());
     }
 
     fn hash_tag(&self) -> u8 {

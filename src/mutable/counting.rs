@@ -3,21 +3,19 @@
 use alloc::vec;
 use core::cell::RefCell;
 
+use super::by_key::inserts_by_key;
+use super::draft::{Draft, lines_for};
 use super::fill::Fill;
-use super::keys::inserts_by_key;
-use super::store::{Store, lines_for};
 use crate::arch::{Backend, pipeline};
-use crate::buffer::Pages;
 use crate::error::Result;
-use crate::families::blocked::{BlockedBloom, model};
+use crate::families::blocked::model;
 use crate::families::counting::{self, BLOCK, Counting};
-use crate::families::{Basis, Design, LINE, Whole};
-use crate::filter::{Filter, HashFilter, probes_by_key};
-use crate::format::{Family, Trailer, check_hash_tag};
-use crate::hash::KeyHash;
-use crate::hashing::hash_in_chunks;
-use crate::rate::least;
+use crate::families::rate::least;
+use crate::families::{Basis, BlockedBloom, Design, LINE, Whole};
+use crate::key::{KeyHash, hash_in_chunks};
+use crate::probe::{Filter, HashFilter, probes_by_key};
 use crate::spec::Spec;
+use crate::store::{Family, Trailer, check_hash_tag};
 
 /// A blocked Bloom filter with a 4-bit counter for each bit, so that keys can be removed. It takes
 /// four times the memory for the same rate, and a key touches four adjacent cache lines.
@@ -45,7 +43,7 @@ use crate::spec::Spec;
 /// ```
 #[derive(Clone, Debug)]
 pub struct CountingBloom {
-    store: Store,
+    draft: Draft,
 }
 
 impl CountingBloom {
@@ -57,23 +55,9 @@ impl CountingBloom {
     ///
     /// As there.
     pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
-        Self::empty(spec, capacity, Pages::Huge)
-    }
-
-    /// As [`new`](Self::new), without asking Linux for huge pages, now or for any filter made from
-    /// this one.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn new_on_small_pages(spec: Spec, capacity: u64) -> Result<Self> {
-        Self::empty(spec, capacity, Pages::Small)
-    }
-
-    fn empty(spec: Spec, capacity: u64, pages: Pages) -> Result<Self> {
         let trailer = Trailer { family: Family::Counting, ..spec.trailer(0, None) };
         let len = lines_for(&spec, capacity)? * BLOCK as u64;
-        Ok(Self { store: Store::zeroed(len, trailer, pages)? })
+        Ok(Self { draft: Draft::zeroed(len, trailer)? })
     }
 
     /// Copies what [`seal`](Self::seal) gave, to change it further. `hash_tag` names the hash that
@@ -84,17 +68,7 @@ impl CountingBloom {
     ///
     /// If the bytes are not a sound counting filter with that hash tag, or if memory runs out.
     pub fn open(stored: &[u8], hash_tag: u8) -> Result<Self> {
-        Ok(Self { store: Store::open(stored, Family::Counting, hash_tag, Pages::Huge)? })
-    }
-
-    /// As [`open`](Self::open), without asking Linux for huge pages, now or for any filter made from
-    /// this one.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn open_on_small_pages(stored: &[u8], hash_tag: u8) -> Result<Self> {
-        Ok(Self { store: Store::open(stored, Family::Counting, hash_tag, Pages::Small)? })
+        Ok(Self { draft: Draft::open(stored, Family::Counting, hash_tag)? })
     }
 
     inserts_by_key!(mut);
@@ -102,7 +76,7 @@ impl CountingBloom {
     /// Adds a key by its hash.
     #[inline]
     pub fn insert_hash(&mut self, hash: KeyHash) {
-        let Store { bytes, trailer, .. } = &mut self.store;
+        let Draft { bytes, trailer, .. } = &mut self.draft;
         counting::insert(bytes.bytes_mut(), trailer.k, hash.to_raw());
         trailer.add_keys(1);
     }
@@ -138,7 +112,7 @@ impl CountingBloom {
     /// As [`remove`](Self::remove), by hash.
     #[inline]
     pub fn remove_hash(&mut self, hash: KeyHash) -> bool {
-        let Store { bytes, trailer, .. } = &mut self.store;
+        let Draft { bytes, trailer, .. } = &mut self.draft;
         let found = counting::remove(bytes.bytes_mut(), trailer.k, hash.to_raw());
         trailer.keys = trailer.keys.saturating_sub(found.into());
         found
@@ -165,7 +139,7 @@ impl CountingBloom {
     /// Brings the trailer and its checksum up to date, and gives the bytes to store, counters and
     /// all. The filter can go on changing afterwards.
     pub fn seal(&mut self) -> &[u8] {
-        self.store.seal()
+        self.draft.seal()
     }
 
     /// The blocked Bloom filter that gives the same answers, in a quarter of the size.
@@ -178,15 +152,15 @@ impl CountingBloom {
     ///
     /// If memory runs out.
     pub fn freeze(&self) -> Result<BlockedBloom> {
-        let blocks = counting::blocks(&self.store.bytes);
+        let blocks = counting::blocks(&self.draft.bytes);
         let lines = blocks.len() as u64;
-        let trailer = Trailer { family: Family::Blocked, ..self.store.trailer };
-        let mut frozen = Store::zeroed(lines * LINE as u64, trailer, self.store.pages)?;
+        let trailer = Trailer { family: Family::Blocked, ..self.draft.trailer };
+        let mut frozen = Draft::zeroed(lines * LINE as u64, trailer)?;
         for (line, block) in frozen.payload_mut().as_chunks_mut().0.iter_mut().zip(blocks) {
             *line = counting::to_line(block);
         }
         frozen.recount();
-        if counting::any_stuck(&self.store.bytes) {
+        if counting::any_stuck(&self.draft.bytes) {
             // The model reaches 1 before 2^16 keys a line.
             let rate = self.expected_fpr();
             let explains = |keys| model::rate(keys, lines, trailer.k) >= rate;
@@ -198,19 +172,19 @@ impl CountingBloom {
     /// As [`MutableBloom::distinct_keys`](crate::MutableBloom::distinct_keys), for the keys that are
     /// in the set now.
     pub fn distinct_keys(&self) -> u64 {
-        let lines = counting::blocks(&self.store.bytes).iter().map(counting::to_line);
-        Fill::of(lines, self.store.trailer.k).distinct(self.key_count())
+        let lines = counting::blocks(&self.draft.bytes).iter().map(counting::to_line);
+        Fill::of(lines, self.draft.trailer.k).distinct(self.key_count())
     }
 
     /// Inserts less removals.
     pub fn key_count(&self) -> u64 {
-        self.store.trailer.keys
+        self.draft.trailer.keys
     }
 
     /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
     #[inline]
     pub fn hash_tag(&self) -> u8 {
-        self.store.trailer.hash_tag
+        self.draft.trailer.hash_tag
     }
 }
 
@@ -218,25 +192,25 @@ impl Filter for CountingBloom {
     probes_by_key!();
 
     fn expected_fpr(&self) -> f64 {
-        Whole::of(&self.store.bytes).rate(&self.store.trailer, Basis::Stored)
+        Whole::of(&self.draft.bytes).rate(&self.draft.trailer, Basis::Stored)
     }
 
     fn size_in_bytes(&self) -> usize {
-        self.store.bytes.len()
+        self.draft.bytes.len()
     }
 }
 
 impl HashFilter for CountingBloom {
     #[inline]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        let (whole, k) = (Whole::of(&self.store.bytes), self.store.trailer.k);
+        let (whole, k) = (Whole::of(&self.draft.bytes), self.draft.trailer.k);
         Counting::contains(whole, Backend::best(), k, hash.to_raw())
     }
 
     #[track_caller]
     fn contains_hashes(&self, hashes: &[KeyHash], out: &mut [bool]) {
-        Whole::of(&self.store.bytes).contains_all(
-            &self.store.trailer,
+        Whole::of(&self.draft.bytes).contains_all(
+            &self.draft.trailer,
             Backend::best(),
             hashes,
             out,
@@ -245,7 +219,7 @@ impl HashFilter for CountingBloom {
 
     #[inline]
     fn prefetch(&self, hash: KeyHash) {
-        Counting::prefetch(Whole::of(&self.store.bytes), self.store.trailer.k, hash.to_raw());
+        Counting::prefetch(Whole::of(&self.draft.bytes), self.draft.trailer.k, hash.to_raw());
     }
 
     fn hash_tag(&self) -> u8 {

@@ -4,10 +4,10 @@
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
 mod atomic;
 mod bloom;
+mod by_key;
 mod counting;
+mod draft;
 mod fill;
-mod keys;
-mod store;
 
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
 pub use atomic::AtomicBloom;

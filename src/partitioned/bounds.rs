@@ -9,10 +9,9 @@
 
 use alloc::vec::Vec;
 
-use crate::buffer::reserve;
 use crate::error::Result;
-use crate::format::{le_u32, le_u64};
-use crate::rate::least;
+use crate::families::rate::least;
+use crate::store::{le_u32, le_u64, reserve};
 
 pub(super) const HEAD_LEN: usize = 16;
 pub(super) const SKIP_LEN: usize = 4;

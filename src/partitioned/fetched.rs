@@ -8,9 +8,9 @@ use super::index::{Lookup, PartitionIndex};
 use super::layout::Partition;
 use super::order::KeyOrder;
 use crate::arch::pipeline;
-use crate::buffer::reserve;
 use crate::error::{Error, Result};
-use crate::rate::least;
+use crate::families::rate::least;
+use crate::store::reserve;
 
 /// Whole partitions that [`PartitionIndex::verify`] has checked. Keep it in a cache for as long as
 /// is useful: probing it checks nothing again.

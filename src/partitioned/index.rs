@@ -5,15 +5,14 @@ use core::fmt;
 use core::ops::Range;
 
 use super::bounds::{Bounds, Heads};
-use super::layout::{Entry, Footer, TAIL_LEN, index_checksum, route, stored_index_checksum};
-use super::newer::or_damaged;
+use super::diagnose::or_damaged;
+use super::layout::{Entry, Footer, index_checksum, route, stored_index_checksum};
 use super::order::{Bytewise, KeyOrder, is_bytewise};
 use crate::arch::Backend;
-use crate::buffer::Buffer;
 use crate::error::{Error, Result};
-use crate::format::{Family, Routing, Trailer};
-use crate::hash::KeyHash;
-use crate::spec::INDEX_ENTRY_LEN;
+use crate::key::KeyHash;
+use crate::spec::partitions::{INDEX_ENTRY_LEN, TAIL_LEN};
+use crate::store::{Buffer, Family, Routing, Trailer};
 
 /// A question for a [`PartitionIndex`]. One that the filter cannot judge needs no bytes, and is
 /// answered maybe.

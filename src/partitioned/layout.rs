@@ -4,16 +4,14 @@ use core::ops::Range;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::arch::{Backend, Line, check_lengths, pick, prefetch};
+use crate::arch::{Backend, Line, check_lengths, pick, prefetch, wide_mul};
 use crate::error::{Error, Result};
-use crate::families::ribbon::{Region, Shape};
-use crate::families::{Basis, Design, LINE, Payload, Source, facts, missing_line, with_design};
-use crate::format::{Family, Routing, TRAILER_LEN, Trailer, le_u32, le_u64};
-use crate::hash::{KeyHash, wide_mul};
-use crate::spec::INDEX_ENTRY_LEN;
-
-/// The footer and the trailer.
-pub(crate) const TAIL_LEN: usize = 24 + TRAILER_LEN;
+use crate::families::{
+    Basis, Design, LINE, Payload, Region, Shape, Source, facts, missing_line, with_design,
+};
+use crate::key::KeyHash;
+use crate::spec::partitions::{INDEX_ENTRY_LEN, TAIL_LEN, check_size};
+use crate::store::{Routing, TRAILER_LEN, Trailer, le_u32, le_u64};
 
 /// What chooses a hash's partition. Multiplying makes the choice depend on all its bits, so those
 /// that the partition goes on to use are as evenly spread there as in the whole set.
@@ -210,14 +208,6 @@ impl Footer {
         let entries: &[Entry] = bytemuck::cast_slice(index.as_chunks::<INDEX_ENTRY_LEN>().0);
         &entries[..entries.len().min(self.partitions as usize)]
     }
-}
-
-/// Checks the length of a filter routed by hash. Only the ribbons have a limit.
-pub(crate) fn check_size(family: Family, len: u64) -> Result<()> {
-    if len > facts(family).most_bytes {
-        return Err(Error::TooLarge("a ribbon partitioned by hash holds less than 16 GiB"));
-    }
-    Ok(())
 }
 
 /// The checksum of an index, which covers the trailer's fields too.

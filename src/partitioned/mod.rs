@@ -10,10 +10,10 @@
 
 mod bounds;
 pub(crate) mod by_hash;
+mod diagnose;
 mod fetched;
 mod index;
 pub(crate) mod layout;
-mod newer;
 mod order;
 mod range_builder;
 mod range_filter;

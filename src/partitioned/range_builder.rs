@@ -8,17 +8,17 @@ use core::ops::Range;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::bounds::{Bounds, HEAD_LEN, PrefixLens, SKIP_LEN};
-use super::layout::{Entry, Footer, TAIL_LEN};
+use super::layout::{Entry, Footer};
 use super::order::{Bytewise, KeyOrder, is_bytewise};
 use crate::arch::Backend;
-use crate::buffer::{Pages, Sink, reserve};
+use crate::build::Collected;
 use crate::error::{Error, Result};
-use crate::families::Workshop;
-use crate::format::Routing;
-use crate::hash::KeyHash;
-use crate::hashes::Collected;
-use crate::rate::Goal;
-use crate::spec::{INDEX_ENTRY_LEN, Spec};
+use crate::families::PayloadBuilder;
+use crate::families::rate::Goal;
+use crate::key::KeyHash;
+use crate::spec::Spec;
+use crate::spec::partitions::{INDEX_ENTRY_LEN, TAIL_LEN};
+use crate::store::{Routing, Sink, reserve};
 
 /// Builds a [`RangeFilter`](crate::RangeFilter) from sorted keys, holding one partition and the
 /// index. The filter is all the bytes that [`add_into`](Self::add_into) and
@@ -45,7 +45,7 @@ use crate::spec::{INDEX_ENTRY_LEN, Spec};
 pub struct RangeBuilder<O = Bytewise> {
     spec: Spec,
     order: O,
-    workshop: Workshop,
+    payload_builder: PayloadBuilder,
     /// The open partition's hashes.
     collected: Collected,
     last_key: Vec<u8>,
@@ -91,7 +91,7 @@ impl<O: KeyOrder> RangeBuilder<O> {
         let mut builder = Self {
             spec: spec.partitioned(spec.partition_bytes().unwrap_or(4096))?,
             order,
-            workshop: Workshop::new(Backend::best(), Pages::Small),
+            payload_builder: PayloadBuilder::new(Backend::best()),
             collected: Collected::default(),
             last_key: Vec::new(),
             position: 0,
@@ -159,7 +159,7 @@ impl<O: KeyOrder> RangeBuilder<O> {
 
     /// Picks the instruction set for building, for tests and benchmarks.
     pub fn set_backend(&mut self, backend: Backend) {
-        self.workshop.backend = backend;
+        self.payload_builder.backend = backend;
     }
 
     fn add_and_lend(&mut self, key: &[u8], prefix_len: Option<usize>) -> Result<&[u8]> {
@@ -224,7 +224,8 @@ impl<O: KeyOrder> RangeBuilder<O> {
             }
             _ => self.spec.rate_goal(hashes.len() as u64)?,
         };
-        let (payload, shape) = self.workshop.build(self.spec.order(), hashes, goal, out, 0)?;
+        let (payload, shape) =
+            self.payload_builder.build(self.spec.order(), hashes, goal, out, 0)?;
         reserve(&mut self.entries, 1)?;
         self.entries.push(Entry::new(payload, shape, hashes.len())?.at(self.payload_len));
         self.checksum.update(payload);
@@ -264,7 +265,7 @@ impl<O: KeyOrder> RangeBuilder<O> {
         let trailer = self.spec.trailer(self.keys, Some(Routing::Range));
         let (partitions, text_len) = (self.entries.len() as u32, text_len(&text)?);
         let footer = Footer { payload_len: self.payload_len, partitions, text_len };
-        let index = out.claim(footer.index_len(&trailer), Pages::Small)?;
+        let index = out.claim(footer.index_len(&trailer))?;
         let mut at = 0;
         let tables = [bytemuck::cast_slice(&self.entries), self.text_ends.as_flattened()];
         for part in tables.into_iter().chain(text) {

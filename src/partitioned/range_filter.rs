@@ -7,11 +7,10 @@ use super::index::{Lookup, PartitionIndex};
 use super::layout::Partitions;
 use super::order::{Bytewise, KeyOrder};
 use crate::arch::{Backend, check_lengths, pipeline, worth_prefetching};
-use crate::buffer::Buffer;
 use crate::error::Result;
 use crate::families::Basis;
-use crate::filter::Filter;
-use crate::format::{Routing, Trailer, verify};
+use crate::probe::Filter;
+use crate::store::{Buffer, Routing, Trailer, verify};
 
 /// A filter partitioned by key range, as a view of its stored bytes. It needs the key to find the
 /// partition, so it is a [`Filter`] and no `HashFilter`. A [`RangeBuilder`](crate::RangeBuilder)

@@ -11,10 +11,9 @@ use super::sort::Sorter;
 use super::spec::ScanSpec;
 use super::steps::Steps;
 use crate::arch::{Backend, dispatch};
-use crate::buffer::{Buffer, Pages, Sink};
 use crate::error::{Error, Result};
-use crate::format::{Family, Trailer};
-use crate::hash::KeyHash;
+use crate::key::KeyHash;
+use crate::store::{Buffer, Family, Sink, Trailer};
 
 impl ScanSpec {
     /// A builder that takes keys one at a time, and needs no count of them.
@@ -24,7 +23,6 @@ impl ScanSpec {
             cutter: Cutter::new(self.stem(), self.step()),
             steps: Steps::default(),
             failure: None,
-            pages: Pages::Huge,
             sorter: Sorter::default(),
             stems: Vec::new(),
             stem_filter: Vec::new(),
@@ -57,7 +55,6 @@ pub struct ScanBuilder {
     steps: Steps,
     /// Why a key was not taken. No filter is built without it.
     failure: Option<Error>,
-    pages: Pages,
     sorter: Sorter,
     stems: Vec<u64>,
     stem_filter: Vec<u8>,
@@ -97,7 +94,7 @@ impl ScanBuilder {
     /// Past 4,000,000,000 keys; if memory ran out, now or since the last [`clear`](Self::clear); or
     /// if the keys times the span are more than 2^60 times the spec's rate.
     pub fn build(&mut self) -> Result<ScanFilter> {
-        let mut buffer = Buffer::zeroed(0, Pages::Small)?;
+        let mut buffer = Buffer::zeroed(0)?;
         self.write(&mut buffer)?;
         ScanFilter::open_unverified(buffer)
     }
@@ -132,7 +129,7 @@ impl ScanBuilder {
 
     /// Whether large filters and scratch ask Linux for huge pages. They do by default.
     pub fn set_huge_pages(&mut self, huge: bool) {
-        self.pages = if huge { Pages::Huge } else { Pages::Small };
+        crate::set_huge_pages(huge);
     }
 
     /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.
@@ -146,7 +143,7 @@ impl ScanBuilder {
         };
         let (keys, codes) = (self.len() as u64, self.sorter.sorted());
         let set_len = grid.len(keys);
-        let bytes = sink.claim(set_len + (self.stem_filter.len() + OVERHEAD) as u64, self.pages)?;
+        let bytes = sink.claim(set_len + (self.stem_filter.len() + OVERHEAD) as u64)?;
         let set = &mut *bytes;
         dispatch!(Backend::best(), |_simd, grid, codes, set| Grid::write(grid, codes, set));
         bytes[set_len as usize..][..self.stem_filter.len()].copy_from_slice(&self.stem_filter);
@@ -158,7 +155,7 @@ impl ScanBuilder {
     /// Builds the stems' filter and sorts the keys' codes, as if no key repeated. Returns the grid
     /// and how many codes are distinct.
     fn place(&mut self) -> Result<(Grid, usize)> {
-        let (len, pages, stems) = (self.len(), self.pages, self.build_stem_filter()?);
+        let (len, stems) = (self.len(), self.build_stem_filter()?);
         let grid = self.spec.grid(len as u64, stems, self.stem_filter.len() as u64)?;
         let (steps, sorter) = (&self.steps, &mut self.sorter);
         let distinct = dispatch!(Backend::best(), |_simd| {
@@ -166,7 +163,7 @@ impl ScanBuilder {
                 #[inline(always)]
                 move |(stem, step)| grid.code(stem, step),
             );
-            sorter.sort(codes, len, grid.code_limit(), pages)
+            sorter.sort(codes, len, grid.code_limit())
         })?;
         Ok((grid, distinct))
     }
@@ -179,10 +176,9 @@ impl ScanBuilder {
         }
         self.steps.stems(&mut self.stems)?;
         let all = self.stems.iter().copied();
-        let stems = self.sorter.sort(all, self.stems.len(), u64::MAX, self.pages)? as u64;
+        let stems = self.sorter.sort(all, self.stems.len(), u64::MAX)? as u64;
         if let Some(spec) = self.spec.stem_spec(self.len() as u64, stems)? {
             let mut builder = spec.builder();
-            builder.set_huge_pages(self.pages == Pages::Huge);
             builder.extend(self.sorter.sorted().iter().copied().map(KeyHash::from_raw));
             builder.finish_into(&mut self.stem_filter)?;
         }

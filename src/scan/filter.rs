@@ -8,11 +8,10 @@ use super::set::{Arc, Block, Set};
 use super::shape::{OVERHEAD, Shape};
 use crate::any::AnyFilter;
 use crate::arch::{Backend, Select, check_lengths, dispatch, dispatch_one};
-use crate::buffer::Buffer;
 use crate::error::{Error, Result};
-use crate::filter::{Filter, HashFilter};
-use crate::format::{Family, MAX_KEYS, Trailer, le_u32, stored_filter};
-use crate::hash::KeyHash;
+use crate::key::KeyHash;
+use crate::probe::{Filter, HashFilter};
+use crate::store::{Buffer, Family, MAX_KEYS, Trailer, le_u32, stored_filter};
 
 /// Ranges whose cache misses a batch overlaps.
 const CHUNK: usize = 64;

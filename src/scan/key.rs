@@ -6,7 +6,7 @@
 use core::fmt;
 use core::ops::Bound;
 
-use crate::hash::KeyHash;
+use crate::key::KeyHash;
 
 /// The bytes after the stem that a filter tells apart.
 pub(super) const TAIL_LEN: u8 = 8;

@@ -13,8 +13,8 @@ use super::set::{BITS_A_BLOCK, BUCKETS_A_BLOCK, Grid, PLACE_BITS};
 use super::shape::OVERHEAD;
 use super::spec::{ScanSpec, Size};
 use crate::error::Result;
-use crate::format::{Family, check_key_count};
 use crate::spec::{COUNTS_EVERY_BYTE, Spec, invalid};
+use crate::store::{Family, check_key_count};
 
 /// The most windows whose length a probe searches. Scattered keys leave at most half the buckets
 /// empty, so only keys that lie close together make it worth going further than one.

@@ -20,9 +20,9 @@
 use core::hint::select_unpredictable;
 use core::ops::Range;
 
-use crate::arch::{Select, prefetch};
-use crate::format::le_u64;
-use crate::hash::{KeyHash, wide_mul};
+use crate::arch::{Select, prefetch, wide_mul};
+use crate::key::KeyHash;
+use crate::store::le_u64;
 
 pub(super) const BUCKETS_A_BLOCK: u64 = 64;
 

@@ -12,7 +12,7 @@
 use super::key::{Cutter, Stem, TAIL_LEN};
 use super::set::Grid;
 use crate::error::{Error, Result};
-use crate::format::{TRAILER_LEN, le_u32, le_u64};
+use crate::store::{TRAILER_LEN, le_u32, le_u64};
 
 const LEN: usize = 29;
 const LAYOUT: u8 = 1;

@@ -1,9 +1,8 @@
 //! A radix sort for numbers that are spread evenly, but for clusters.
 
-use crate::buffer::{Pages, Scratch};
+use crate::arch::wide_mul;
+use crate::build::{Bins, STREAMS, Scratch};
 use crate::error::Result;
-use crate::hash::wide_mul;
-use crate::hashes::{Bins, STREAMS};
 
 /// The most numbers to sort in one pass, whose counts and copy then fit in the first two caches.
 const IN_CACHE: usize = 8192;
@@ -30,15 +29,14 @@ impl Sorter {
         items: impl Iterator<Item = u64> + Clone,
         len: usize,
         limit: u64,
-        pages: Pages,
     ) -> Result<usize> {
         let [first, later @ ..] = &mut self.passes;
-        let sorted = self.sorted.fit(len, pages)?;
+        let sorted = self.sorted.fit(len)?;
         let bins = (4 * len.div_ceil(IN_CACHE)).clamp(1, STREAMS);
         let scale = ((bins as u128) << 64) / (u128::from(limit) + 1);
         first.sort(items, bins, |item| wide_mul(item, scale as u64).0 as usize, sorted)?;
         let largest = (0..bins).map(|bin| first.range(bin).len()).max().unwrap_or(0);
-        let spare = self.spare.fit(largest, pages)?;
+        let spare = self.spare.fit(largest)?;
         let mut repeats = 0;
         for bin in 0..bins {
             let items = &mut sorted[first.range(bin)];

@@ -6,9 +6,9 @@ use core::str::FromStr;
 
 use super::key::Stem;
 use crate::error::{Error, Result};
-use crate::format::Family;
-use crate::rate::LOWEST_FPR;
+use crate::families::rate::LOWEST_FPR;
 use crate::spec::{fraction, invalid, number, settings};
+use crate::store::Family;
 
 const DEFAULT_SPAN: u64 = 32;
 

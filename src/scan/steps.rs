@@ -2,9 +2,8 @@
 
 use alloc::vec::Vec;
 
-use crate::buffer::reserve;
 use crate::error::Result;
-use crate::format::check_key_count;
+use crate::store::{check_key_count, reserve};
 
 /// The largest table of stems, which stays in the second-level cache.
 const MOST_SLOTS: usize = 1 << 15;

@@ -1,8 +1,6 @@
 //! The filters that change, against a built filter.
 
 mod counting;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", feature = "std"))]
-mod pages;
 #[path = "../seeded/mod.rs"]
 mod seeded;
 

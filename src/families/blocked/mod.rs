@@ -9,43 +9,20 @@ pub(crate) mod model;
 use core::cell::Cell;
 
 use super::lines::{self, LINE};
-use super::ribbon::Shape;
-use super::source::typed_probes;
-use super::{Basis, Design, Facts, Payload, Reach, Scale, Source, Whole, Workshop};
-use crate::arch::bloom::{self, with_k};
+use super::{Basis, Design, Facts, Payload, Reach, Scale, Shape, Source, Whole};
+use crate::arch::kernels::bloom::{self, with_k};
 use crate::arch::{
     Backend, Inline, LEAD, Line, Simd, dispatch, dispatch_one, pick, prefetch, worth_prefetching,
 };
-use crate::buffer::Buffer;
+use crate::build::Hashes;
 use crate::error::{Error, Result};
-use crate::format::{Family, Trailer, body, stored_filter};
-use crate::hashes::Hashes;
-use crate::rate::Goal;
-
-/// A blocked Bloom filter, as a view of its stored bytes. A probe reads one cache line.
-///
-/// ```
-/// use cribble::{BlockedBloom, HashFilter, KeyHash, Spec};
-///
-/// let built = "blocked:bits=10".parse::<Spec>()?.build(&[KeyHash::of(b"apple")])?;
-/// let filter = BlockedBloom::open(built.as_bytes())?;
-/// assert!(filter.contains_hash(KeyHash::of(b"apple")));
-/// assert!(!filter.contains_hash(KeyHash::of(b"pear")));
-/// # Ok::<(), cribble::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct BlockedBloom<B = Buffer> {
-    bytes: B,
-    trailer: Trailer,
-    backend: Backend,
-}
-
-stored_filter!(BlockedBloom);
-typed_probes!(BlockedBloom, Family::Blocked, Blocked);
+use crate::families::rate::Goal;
 
 pub(crate) struct Blocked;
 
 impl Design for Blocked {
+    type Solver = ();
+
     const FACTS: Facts = Facts {
         reach: Some(Reach { least_bits: 1.0, most_bits: 64.0, lowest_fpr: 2e-8 }),
         unit: LINE as u64,
@@ -83,8 +60,8 @@ impl Design for Blocked {
         model::rate_at_scale(scale.bits * len as f64 / bytes as f64, scale.k)
     }
 
-    fn write(workshop: &mut Workshop, k: u8, hashes: Hashes, _: Shape, payload: &mut [u8]) {
-        insert_batch(workshop.backend, k, payload, hashes.all());
+    fn write((): &(), backend: Backend, k: u8, hashes: Hashes, _: Shape, payload: &mut [u8]) {
+        insert_batch(backend, k, payload, hashes.all());
     }
 
     #[inline]

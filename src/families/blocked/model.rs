@@ -6,9 +6,9 @@
 //! the mean load instead, comes out 1.3 times too low at 10 bits a key and 8 times at 24.
 
 use crate::arch::Line;
-use crate::arch::positions::{WORDS, sector_of};
+use crate::arch::kernels::bloom_scalar::{WORDS, sector_of};
 use crate::families::lines::{at_scale, mean_over_loads};
-use crate::rate::least;
+use crate::families::rate::least;
 
 /// The rate of `keys` keys in `lines` lines, with `k` bits each.
 pub(crate) fn rate(keys: u64, lines: u64, k: u8) -> f64 {

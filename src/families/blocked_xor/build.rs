@@ -7,15 +7,13 @@ use alloc::vec::Vec;
 
 use super::fill::fill;
 use super::model;
-use crate::arch::{Backend, Line};
-use crate::buffer::{Pages, Scratch, addressable, resize};
+use crate::arch::{Backend, Line, wide_mul};
+use crate::build::task_sort::{self, TaskSort};
+use crate::build::{Bins, Hashes, STREAMS, Scratch, for_each, threads};
 use crate::error::Result;
 use crate::families::LINE;
-use crate::groups::{self, Groups};
-use crate::hash::wide_mul;
-use crate::hashes::{Bins, Hashes, STREAMS};
-use crate::rate::Goal;
-use crate::tasks::{for_each, threads};
+use crate::families::rate::Goal;
+use crate::store::{addressable, resize};
 
 /// Up to this many lines are one run.
 const ONE_RUN: u64 = 2048;
@@ -27,22 +25,22 @@ fn run_shift(lines: u64) -> u32 {
 
 /// One thread's scratch.
 #[derive(Default)]
-struct Bench {
+struct Worker {
     hashes: Scratch<u64>,
     lines: Bins,
 }
 
-impl Bench {
+impl Worker {
     /// Builds `lines` from `len` hashes, each of which `line_of` places among them.
     #[inline(always)]
     fn build(
         &mut self,
-        (backend, pages): (Backend, Pages),
+        backend: Backend,
         (hashes, len): (impl Iterator<Item = u64> + Clone, usize),
         line_of: impl Fn(u64) -> usize,
         lines: &mut [Line],
     ) -> Result<()> {
-        let sorted = self.hashes.fit(len, pages)?;
+        let sorted = self.hashes.fit(len)?;
         self.lines.sort(hashes, lines.len(), line_of, sorted)?;
         fill(backend, sorted, &self.lines, lines);
         Ok(())
@@ -52,8 +50,8 @@ impl Bench {
 /// The state of a build. Its memory serves the next build too.
 #[derive(Default)]
 pub(crate) struct Solver {
-    groups: Groups,
-    benches: Vec<Bench>,
+    groups: TaskSort,
+    workers: Vec<Worker>,
     lines: Scratch<Line>,
     len: usize,
 }
@@ -70,11 +68,10 @@ impl Solver {
         hashes: Hashes,
         first: u64,
         backend: Backend,
-        pages: Pages,
     ) -> Result<()> {
         let (mut lines, mut step) = (first, model::first_step(first));
         loop {
-            self.build(hashes, lines, backend, pages)?;
+            self.build(hashes, lines, backend)?;
             let Goal::Rate(target) = goal else { return Ok(()) };
             let rate = model::rate_of(&self.lines[..self.len]);
             if rate <= target {
@@ -86,11 +83,7 @@ impl Solver {
                 || lines + step > 2 * first + 8
                 || model::is_lopsided(&self.lines[..self.len], hashes.len())
             {
-                return if lines == first {
-                    Ok(())
-                } else {
-                    self.build(hashes, first, backend, pages)
-                };
+                return if lines == first { Ok(()) } else { self.build(hashes, first, backend) };
             }
             lines += step;
             // Each count of lines is a new draw, so eight small steps come first.
@@ -100,30 +93,27 @@ impl Solver {
         }
     }
 
-    fn build(&mut self, hashes: Hashes, count: u64, backend: Backend, pages: Pages) -> Result<()> {
+    fn build(&mut self, hashes: Hashes, count: u64, backend: Backend) -> Result<()> {
         self.len = addressable(count * LINE as u64)? / LINE;
-        let lines = self.lines.fit(self.len, pages)?;
+        let lines = self.lines.fit(self.len)?;
         let line_of = move |hash| wide_mul(hash, count).0 as usize;
         if count <= ONE_RUN {
-            resize(&mut self.benches, 1, Bench::default)?;
+            resize(&mut self.workers, 1, Worker::default)?;
             let all = (hashes.all().iter().copied(), hashes.all().len());
             return match hashes.len() == all.1 {
-                true => self.benches[0].build((backend, pages), all, line_of, lines),
-                false => self.benches[0].build(
-                    (backend, pages),
-                    (hashes.iter(), hashes.len()),
-                    line_of,
-                    lines,
-                ),
+                true => self.workers[0].build(backend, all, line_of, lines),
+                false => {
+                    self.workers[0].build(backend, (hashes.iter(), hashes.len()), line_of, lines)
+                }
             };
         }
         let shift = run_shift(count);
         let runs = lines.chunks_mut(1 << shift);
-        resize(&mut self.benches, threads(runs.len()), Bench::default)?;
-        self.groups.sort(hashes, runs.len(), |hash| line_of(hash) >> shift, pages)?;
-        for_each(runs, &mut self.benches, |bench, run, lines| {
+        resize(&mut self.workers, threads(runs.len()), Worker::default)?;
+        self.groups.sort(hashes, runs.len(), |hash| line_of(hash) >> shift)?;
+        for_each(runs, &mut self.workers, |worker, run, lines| {
             let hashes = (self.groups.hashes(run), self.groups.len(run));
-            bench.build((backend, pages), hashes, |hash| line_of(hash) - (run << shift), lines)
+            worker.build(backend, hashes, |hash| line_of(hash) - (run << shift), lines)
         })
     }
 }
@@ -137,6 +127,6 @@ pub(super) fn scratch(keys: u64, lines: u64) -> u64 {
         return own + 8 * keys + 4 * lines;
     }
     let (run, runs) = (1 << run_shift(lines), lines.div_ceil(1 << run_shift(lines)));
-    let bench = 8 * groups::largest(keys, runs / 2) + 4 * run.max(ONE_RUN) + 256;
-    own + groups::scratch(keys, runs) + bench * threads(runs as usize) as u64
+    let worker = 8 * task_sort::largest(keys, runs / 2) + 4 * run.max(ONE_RUN) + 256;
+    own + task_sort::scratch(keys, runs) + worker * threads(runs as usize) as u64
 }

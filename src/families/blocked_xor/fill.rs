@@ -3,10 +3,10 @@
 //! Lines wait by width until there are eight, one for each lane of the solver. A line that fails
 //! waits again with its next seed, and after the last seed at the next narrower width.
 
-use crate::arch::picks::{EMPTY, Rung, SEEDS};
-use crate::arch::systems::Systems;
+use crate::arch::kernels::xor_line::{EMPTY, Rung, SEEDS};
+use crate::arch::kernels::xor_solver::Systems;
 use crate::arch::{Backend, Line, Simd, dispatch};
-use crate::hashes::{Bins, distinct};
+use crate::build::{Bins, distinct};
 
 /// A line that is not solved yet.
 #[derive(Clone, Copy, Default)]

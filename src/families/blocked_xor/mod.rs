@@ -4,7 +4,7 @@
 //!
 //! The payload is whole lines, and a hash's top bits choose its line. A line with few keys takes wide
 //! fingerprints and a crowded one narrow ones, which absorbs the uneven loads with nothing stored
-//! outside the line. [`picks`] describes a line.
+//! outside the line. [`xor_line`] describes a line.
 
 mod build;
 mod fill;
@@ -13,42 +13,18 @@ mod model;
 pub(crate) use build::Solver;
 
 use super::lines::{self, LINE};
-use super::ribbon::Shape;
-use super::source::typed_probes;
-use super::{Basis, Design, Facts, Payload, Reach, Scale, Source, Whole, Workshop};
-use crate::arch::{Backend, Inline, Line, dispatch, dispatch_one, picks};
-use crate::buffer::Buffer;
+use super::{Basis, Design, Facts, Payload, Reach, Scale, Shape, Source};
+use crate::arch::kernels::xor_line;
+use crate::arch::{Backend, Inline, Line, dispatch, dispatch_one};
+use crate::build::Hashes;
 use crate::error::{Error, Result};
-use crate::format::{Family, Trailer, body, stored_filter};
-use crate::hashes::Hashes;
-use crate::rate::Goal;
-
-/// A blocked XOR filter, as a view of its stored bytes. A probe reads one cache line, as a blocked
-/// Bloom filter's does, and at 1% the filter is a quarter smaller.
-///
-/// ```
-/// use cribble::{BlockedXor, Filter, KeyHash, Spec};
-///
-/// let hashes: Vec<_> = (0..100_000).map(KeyHash::of_u64).collect();
-/// let built = "blocked-xor:fpr=1%".parse::<Spec>()?.build(&hashes)?;
-/// let filter = BlockedXor::open(built.as_bytes())?;
-/// assert!(filter.contains(&7u64.to_le_bytes()));
-/// assert!(filter.size_in_bytes() * 8 < 8 * hashes.len() && filter.expected_fpr() <= 0.01);
-/// # Ok::<(), cribble::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct BlockedXor<B = Buffer> {
-    bytes: B,
-    trailer: Trailer,
-    backend: Backend,
-}
-
-stored_filter!(BlockedXor);
-typed_probes!(BlockedXor, Family::BlockedXor, Xor);
+use crate::families::rate::Goal;
 
 pub(crate) struct Xor;
 
 impl Design for Xor {
+    type Solver = Solver;
+
     const FACTS: Facts = Facts {
         // Below 5 bits a key, more and more lines have too many keys for the narrowest width.
         reach: Some(Reach { least_bits: 5.0, most_bits: 64.0, lowest_fpr: 1e-7 }),
@@ -105,18 +81,19 @@ impl Design for Xor {
     }
 
     fn prepare(
-        shop: &mut Workshop,
+        solver: &mut Solver,
+        backend: Backend,
         scale: Scale,
         hashes: Hashes,
         goal: Goal,
     ) -> Result<(u64, Shape)> {
         let lines = Self::len(scale, hashes.len() as u64, goal) / LINE as u64;
-        shop.xor.meet(goal, hashes, lines, shop.backend, shop.pages)?;
-        Ok((shop.xor.payload().len() as u64, Shape::default()))
+        solver.meet(goal, hashes, lines, backend)?;
+        Ok((solver.payload().len() as u64, Shape::default()))
     }
 
-    fn write(shop: &mut Workshop, _: u8, _: Hashes, _: Shape, payload: &mut [u8]) {
-        payload.copy_from_slice(shop.xor.payload());
+    fn write(solver: &Solver, _: Backend, _: u8, _: Hashes, _: Shape, payload: &mut [u8]) {
+        payload.copy_from_slice(solver.payload());
     }
 
     #[inline]
@@ -134,7 +111,7 @@ impl Design for Xor {
     fn contains<'a>(source: impl Source<'a>, backend: Backend, _: u8, hash: u64) -> bool {
         let line = source.line(hash);
         match Inline::on(backend) {
-            Some(kernels) => kernels.test_picks(line, hash),
+            Some(kernels) => kernels.test_xor(line, hash),
             None => contains_otherwise(backend, line, hash),
         }
     }
@@ -151,9 +128,9 @@ impl Design for Xor {
             hashes,
             out,
             #[inline(always)]
-            |lines, hashes| picks::test_eight(s, lines, hashes),
+            |lines, hashes| xor_line::test_eight(s, lines, hashes),
             #[inline(always)]
-            |line, hash| picks::test(s, line, hash),
+            |line, hash| xor_line::test(s, line, hash),
         ));
     }
 
@@ -166,7 +143,7 @@ impl Design for Xor {
     fn rate(payload: Payload, basis: Basis) -> f64 {
         match basis {
             Basis::Expected => model::rate_of(payload.bytes.as_chunks().0),
-            Basis::Stored => lines::rate_where_used(payload, &picks::EMPTY, picks::rate),
+            Basis::Stored => lines::rate_where_used(payload, &xor_line::EMPTY, xor_line::rate),
         }
     }
 }
@@ -174,5 +151,5 @@ impl Design for Xor {
 #[cold]
 #[inline(never)]
 fn contains_otherwise(backend: Backend, line: &Line, hash: u64) -> bool {
-    dispatch_one!(backend, |s| picks::test(s, line, hash))
+    dispatch_one!(backend, |s| xor_line::test(s, line, hash))
 }

@@ -1,20 +1,20 @@
 //! The false-positive rate of the blocked XOR layout. `docs/blocked-xor.md` derives it.
 
 use crate::arch::Line;
-use crate::arch::picks::{self, Rung, SEEDS};
+use crate::arch::kernels::xor_line::{self, Rung, SEEDS};
 use crate::families::Scale;
 use crate::families::lines::mean_over_loads;
 
 /// The rate of lines that are built: an absent key passes a line of width `r` one time in `2^r`.
 pub(super) fn rate_of(lines: &[Line]) -> f64 {
     // With no lines this is not a number, for which `min` gives 1.
-    (lines.iter().map(picks::rate).sum::<f64>() / lines.len() as f64).min(1.0)
+    (lines.iter().map(xor_line::rate).sum::<f64>() / lines.len() as f64).min(1.0)
 }
 
 /// Whether more lines are empty than chance explains. There are under `2^n` ways to choose `u` of `n`
 /// lines, and all keys fall in those with chance `(u / n)^keys`. Repeats may be half of the count.
 pub(super) fn is_lopsided(lines: &[Line], keys: usize) -> bool {
-    let (all, used) = (lines.len() as f64, lines.iter().filter(|&line| *line != picks::EMPTY));
+    let (all, used) = (lines.len() as f64, lines.iter().filter(|&line| *line != xor_line::EMPTY));
     keys as f64 / 2.0 * libm::log2(all / used.count() as f64) > all + 64.0
 }
 

@@ -4,14 +4,12 @@
 //! cache misses for one. A key's `i`th bit is chosen by the top bits of `hash * STEP^i`. Double
 //! hashing would save a multiplication, but repeats positions in small filters.
 
-use super::ribbon::Shape;
-use super::{Basis, Design, Facts, Payload, Reach, Scale, Source, Workshop};
-use crate::arch::{Backend, pipeline, prefetch};
+use super::{Basis, Design, Facts, Payload, Reach, Scale, Shape, Source};
+use crate::arch::{Backend, pipeline, prefetch, wide_mul};
+use crate::build::Hashes;
 use crate::error::{Error, Result};
-use crate::format::body;
-use crate::hash::wide_mul;
-use crate::hashes::Hashes;
-use crate::rate::{Goal, LOWEST_FPR, with_collisions};
+use crate::families::rate::{Goal, LOWEST_FPR, with_collisions};
+use crate::store::body;
 
 /// 2^64 over the golden ratio.
 const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -34,6 +32,8 @@ fn positions(hash: u64, k: u8, payload_len: usize) -> impl Iterator<Item = (usiz
 pub(crate) struct Classic;
 
 impl Design for Classic {
+    type Solver = ();
+
     const FACTS: Facts = Facts {
         reach: Some(Reach { least_bits: 1.0, most_bits: 64.0, lowest_fpr: LOWEST_FPR }),
         unit: WORD as u64,
@@ -57,7 +57,7 @@ impl Design for Classic {
         rate(keys, len, scale.k)
     }
 
-    fn write(_: &mut Workshop, k: u8, hashes: Hashes, _: Shape, payload: &mut [u8]) {
+    fn write((): &(), _: Backend, k: u8, hashes: Hashes, _: Shape, payload: &mut [u8]) {
         for &hash in hashes.all() {
             positions(hash, k, payload.len()).for_each(|(at, bit)| payload[at] |= bit);
         }

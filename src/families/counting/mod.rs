@@ -7,11 +7,10 @@
 
 use super::blocked::{Blocked, model};
 use super::{Basis, Design, Facts, LINE, Payload, Source};
-use crate::arch::bloom::with_k;
-use crate::arch::positions::positions;
-use crate::arch::{Backend, Line, pipeline, prefetch};
+use crate::arch::kernels::bloom::with_k;
+use crate::arch::kernels::bloom_scalar::positions;
+use crate::arch::{Backend, Line, pipeline, prefetch, wide_mul};
 use crate::error::{Error, Result};
-use crate::hash::wide_mul;
 
 pub(crate) const BLOCK: usize = 4 * LINE;
 pub(crate) type Block = [u8; BLOCK];
@@ -22,6 +21,8 @@ const STUCK: u8 = 15;
 pub(crate) struct Counting;
 
 impl Design for Counting {
+    type Solver = ();
+
     const FACTS: Facts = Facts::PLAIN;
 
     fn check(body: &[u8], k: u8) -> Result<()> {

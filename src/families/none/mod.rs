@@ -7,6 +7,8 @@ use crate::error::{Error, Result};
 pub(crate) struct Nothing;
 
 impl Design for Nothing {
+    type Solver = ();
+
     const FACTS: Facts = Facts::PLAIN;
 
     fn check(body: &[u8], _: u8) -> Result<()> {

@@ -15,7 +15,7 @@
 
 use super::layout::{KEPT_RANKS, View, equation, position, remix};
 use super::probe::prefetch_windows;
-use crate::arch::window::{Reads, Words, keep_scalar, terms};
+use crate::arch::kernels::ribbon_window::{Reads, Words, keep_scalar, terms};
 use crate::arch::{Backend, LEAD, Simd, dispatch, worth_prefetching};
 use crate::families::Source;
 

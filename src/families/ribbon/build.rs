@@ -5,16 +5,16 @@ use alloc::vec::Vec;
 use core::mem::{swap, take};
 
 use super::lane::{Bucket, GAP, Lane, SECTION, write_blocks};
-use super::layout::{KEPT_RANKS, MAX_LAYERS, Region, Shape};
+use super::layout::{KEPT_RANKS, MAX_LAYERS};
 use super::model;
 use super::sort::{ONE_PASS, Offered, Sorter, Stretches};
-use crate::arch::band::Band;
+use crate::arch::kernels::ribbon_band::Band;
 use crate::arch::{Backend, dispatch};
-use crate::buffer::{Pages, Scratch, reserve, resize};
+use crate::build::{Hashes, Scratch, for_each, threads};
 use crate::error::{Error, Result};
-use crate::hashes::Hashes;
-use crate::rate::Goal;
-use crate::tasks::{for_each, threads};
+use crate::families::rate::Goal;
+use crate::families::{Region, Shape};
+use crate::store::{reserve, resize};
 
 /// The state of a build. Its memory serves the next build too.
 #[derive(Default)]
@@ -38,12 +38,11 @@ impl Solver {
         &mut self,
         hashes: Hashes,
         backend: Backend,
-        pages: Pages,
     ) -> Result<()> {
         let keys = hashes.len();
         let lanes = model::lanes(model::layer_size(W, keys as u64));
-        self.rows_and_keys.fit(keys.saturating_mul(W / 2).saturating_add(GAP * lanes), pages)?;
-        self.fingerprints.fit(keys, pages)?;
+        self.rows_and_keys.fit(keys.saturating_mul(W / 2).saturating_add(GAP * lanes))?;
+        self.fingerprints.fit(keys)?;
         self.rows = 0;
         self.buckets.clear();
         self.layers.clear();
@@ -149,9 +148,9 @@ impl Solver {
         stretches.spread(offered, lanes.iter_mut().map(Lane::waiting))?;
         self.bumped.iter_mut().for_each(Vec::clear);
         // Units take no memory.
-        let benches = &mut vec![(); lanes.len()];
+        let workers = &mut vec![(); lanes.len()];
         let tasks = lanes.iter_mut().zip(&mut self.sorters).zip(&mut self.bumped);
-        for_each(tasks, benches, |(), _, ((lane, sorter), bumped)| {
+        for_each(tasks, workers, |(), _, ((lane, sorter), bumped)| {
             reserve(bumped, model::bumped_at_most(lane.keys as u64) as usize)?;
             for start in lane.range().step_by(stretches.width() as usize) {
                 let own = start..size.min(start + stretches.width());
@@ -226,8 +225,8 @@ impl Solver {
             let from = core::mem::replace(&mut start, end);
             (from.0..end.0, from.1..end.1, stored)
         });
-        let benches = &mut vec![(); threads(self.cuts.len() + 1)];
-        for_each(pieces, benches, |(), _, (blocks, rows, stored)| {
+        let workers = &mut vec![(); threads(self.cuts.len() + 1)];
+        for_each(pieces, workers, |(), _, (blocks, rows, stored)| {
             let rows = (&all_rows[rows.clone()], &self.fingerprints[rows]);
             dispatch!(backend, |s| write_blocks(s, (shape, &self.buckets), rows, blocks, stored));
             Ok(())

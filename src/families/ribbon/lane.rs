@@ -3,13 +3,14 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::layout::{KEPT_RANKS, Shape, equation, place};
+use super::layout::{KEPT_RANKS, equation, place};
 use crate::arch::Simd;
-use crate::arch::band::{Band, substitute};
-use crate::arch::window::keep_scalar;
-use crate::buffer::reserve;
+use crate::arch::kernels::ribbon_band::{Band, substitute};
+use crate::arch::kernels::ribbon_window::keep_scalar;
+use crate::build::distinct;
 use crate::error::Result;
-use crate::hashes::distinct;
+use crate::families::Shape;
+use crate::store::reserve;
 
 /// Keeps a bucket's reduced rows from overwriting its own keys, which bumping still needs.
 pub(super) const GAP: usize = 256;

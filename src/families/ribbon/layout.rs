@@ -9,10 +9,10 @@
 //! found from the end, so that a probe needs no count of blocks. Stored numbers may be anything, so
 //! arithmetic on them wraps.
 
-use crate::arch::window::Words;
+use crate::arch::kernels::ribbon_window::Words;
+use crate::arch::wide_mul;
 use crate::error::{Error, Result};
-use crate::format::le_u32;
-use crate::hash::wide_mul;
+use crate::families::{Region, Shape};
 
 /// A bucket with threshold `t` keeps the keys whose rank, from 0 to 15, is below `KEPT_RANKS[t]`.
 /// Most overflows are of a few keys, so the first step is the small one.
@@ -54,36 +54,7 @@ pub(super) fn equation<const W: usize>(mixed: u64) -> ([u32; W], u32) {
     (core::array::from_fn(|w| u32::from_le(words[w])), fingerprint as u32)
 }
 
-/// The parameters that are stored beside a payload.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Shape {
-    /// Fingerprint bits, from 1 to 32.
-    pub columns: u8,
-    pub layers: u8,
-    /// Buckets in the first layer.
-    pub first_layer: u32,
-    /// How many blocks, from the first, have one column fewer. They come first because a bucket's
-    /// second block must have all the columns of its first.
-    pub narrow: u32,
-}
-
 impl Shape {
-    pub(crate) const LEN: usize = 10;
-
-    pub(crate) fn to_bytes(self) -> [u8; Self::LEN] {
-        let ([a, b, c, d], [e, f, g, h]) =
-            (self.first_layer.to_le_bytes(), self.narrow.to_le_bytes());
-        [self.columns, self.layers, a, b, c, d, e, f, g, h]
-    }
-
-    /// Reads a shape that nothing has checked. Probes shift by the columns, so those are forced into
-    /// range.
-    #[inline(always)]
-    pub(crate) fn from_bytes(bytes: &[u8; Self::LEN]) -> Self {
-        let (first_layer, narrow) = (le_u32(bytes, 2), le_u32(bytes, 6));
-        Self { columns: bytes[0].wrapping_sub(1) % 32 + 1, layers: bytes[1], first_layer, narrow }
-    }
-
     /// Reads a shape, and checks in constant time that a payload of `len` bytes can have it.
     #[inline]
     pub(crate) fn checked(bytes: &[u8; Self::LEN], words: usize, len: usize) -> Result<Self> {
@@ -126,14 +97,6 @@ impl Shape {
     }
 }
 
-/// Where one filter or partition lies: the words `start..end`.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Region {
-    pub start: u32,
-    pub end: u32,
-    pub shape: Shape,
-}
-
 /// A region with the bytes that it lies in.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
@@ -166,13 +129,6 @@ impl View<'_> {
 }
 
 impl Region {
-    /// The region of `len` bytes from byte `start`.
-    #[inline(always)]
-    pub(crate) fn new(start: u64, len: u64, shape: Shape) -> Self {
-        let start = (start / 4) as u32;
-        Self { start, end: start.wrapping_add((len / 4) as u32), shape }
-    }
-
     #[inline(always)]
     pub(crate) fn view(self, bytes: &[u8]) -> View<'_> {
         View { words: Words::new(bytes), region: self }

@@ -19,91 +19,19 @@ mod probe;
 mod sort;
 
 pub(crate) use build::Solver;
-pub(crate) use layout::{Region, Shape};
 
-use super::source::typed_probes;
-use super::{Basis, Design, Facts, Payload, Reach, Scale, Source, Whole, Workshop};
+use super::{Basis, Design, Facts, Payload, Reach, Region, Scale, Shape, Source};
 use crate::arch::Backend;
-use crate::arch::window::Words;
-use crate::buffer::Buffer;
+use crate::arch::kernels::ribbon_window::Words;
+use crate::build::Hashes;
 use crate::error::{Error, Result};
-use crate::format::{Family, TRAILER_LEN, Trailer, body, stored_filter};
-use crate::hashes::Hashes;
-use crate::rate::{Goal, LOWEST_FPR, with_collisions};
-
-/// A ribbon filter of either width, as a view of its stored bytes.
-///
-/// ```
-/// use cribble::{Filter, KeyHash, Ribbon, Spec};
-///
-/// let hashes: Vec<_> = (0..100_000).map(KeyHash::of_u64).collect();
-/// let built = "ribbon:fpr=1%".parse::<Spec>()?.build(&hashes)?;
-/// let filter = Ribbon::open(built.as_bytes())?;
-/// assert!(filter.contains(&7u64.to_le_bytes()));
-/// assert!(filter.size_in_bytes() * 8 < 7 * hashes.len());
-/// # Ok::<(), cribble::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct Ribbon<B = Buffer> {
-    bytes: B,
-    trailer: Trailer,
-    backend: Backend,
-    region: Region,
-}
-
-stored_filter!(Ribbon);
-typed_probes!(Ribbon);
-
-impl<B: AsRef<[u8]>> Ribbon<B> {
-    #[inline]
-    fn read(bytes: B) -> Result<Self> {
-        let trailer = Trailer::read(bytes.as_ref())?;
-        match (trailer.family, trailer.routing) {
-            (Family::Ribbon, None) => Bumped::<2>::check(body(bytes.as_ref()), trailer.k)?,
-            (Family::RibbonCompact, None) => Bumped::<4>::check(body(bytes.as_ref()), trailer.k)?,
-            _ => return Err(trailer.wrong_kind("ribbon")),
-        }
-        Ok(Self { region: Region::of(bytes.as_ref()), bytes, trailer, backend: Backend::best() })
-    }
-
-    #[inline(always)]
-    fn source(&self) -> Whole<'_> {
-        Whole { bytes: self.as_bytes(), region: self.region }
-    }
-
-    #[inline(always)]
-    fn probe(&self, hash: u64) -> bool {
-        let words = if self.trailer.family == Family::Ribbon { 2 } else { 4 };
-        self.source().region(hash).contains(self.backend, words, self.as_bytes(), hash)
-    }
-
-    #[inline(always)]
-    fn fetch(&self, hash: u64) {
-        if self.trailer.family == Family::Ribbon {
-            Bumped::<2>::prefetch(self.source(), 0, hash);
-        } else {
-            Bumped::<4>::prefetch(self.source(), 0, hash);
-        }
-    }
-}
-
-impl Region {
-    /// The payload of an unpartitioned ribbon, whose shape lies between that and its trailer.
-    #[inline(always)]
-    pub(crate) fn of(bytes: &[u8]) -> Self {
-        const TAIL: usize = Shape::LEN + TRAILER_LEN;
-        let (payload, tail) = bytes.split_last_chunk().unwrap_or((&[], &[0; TAIL]));
-        Self::new(
-            0,
-            payload.len() as u64,
-            Shape::from_bytes(bytemuck::from_bytes(&tail[..Shape::LEN])),
-        )
-    }
-}
+use crate::families::rate::{Goal, LOWEST_FPR, with_collisions};
 
 pub(crate) struct Bumped<const W: usize>;
 
 impl<const W: usize> Design for Bumped<W> {
+    type Solver = Solver;
+
     const FACTS: Facts = Facts {
         reach: Some(Reach { least_bits: 1.0, most_bits: 32.0, lowest_fpr: LOWEST_FPR }),
         unit: 2 * W as u64,
@@ -146,14 +74,27 @@ impl<const W: usize> Design for Bumped<W> {
         model::scratch(W, keys)
     }
 
-    fn prepare(shop: &mut Workshop, _: Scale, hashes: Hashes, goal: Goal) -> Result<(u64, Shape)> {
-        shop.ribbon.eliminate::<W>(hashes, shop.backend, shop.pages)?;
-        let (shape, len) = shop.ribbon.shape(W, goal);
+    fn prepare(
+        solver: &mut Solver,
+        backend: Backend,
+        _: Scale,
+        hashes: Hashes,
+        goal: Goal,
+    ) -> Result<(u64, Shape)> {
+        solver.eliminate::<W>(hashes, backend)?;
+        let (shape, len) = solver.shape(W, goal);
         Ok((len, shape))
     }
 
-    fn write(shop: &mut Workshop, _: u8, _: Hashes, shape: Shape, payload: &mut [u8]) {
-        shop.ribbon.write::<W>(shape, payload, shop.backend);
+    fn write(
+        solver: &Solver,
+        backend: Backend,
+        _: u8,
+        _: Hashes,
+        shape: Shape,
+        payload: &mut [u8],
+    ) {
+        solver.write::<W>(shape, payload, backend);
     }
 
     #[inline]

@@ -5,10 +5,11 @@
 //! `2^-columns * (1 + s)`.
 
 use super::lane::SECTION;
-use super::layout::{KEPT_RANKS, Shape, View};
+use super::layout::{KEPT_RANKS, View};
 use super::sort::ONE_PASS;
-use crate::rate::Goal;
-use crate::tasks::threads;
+use crate::build::threads;
+use crate::families::Shape;
+use crate::families::rate::Goal;
 
 /// The measured behaviour of one width.
 struct Width {

@@ -1,8 +1,9 @@
 //! Probing a ribbon for one key.
 
-use super::layout::{KEPT_RANKS, Region, View, equation, place, position, remix};
-use crate::arch::window::{Words, sum};
+use super::layout::{KEPT_RANKS, View, equation, place, position, remix};
+use crate::arch::kernels::ribbon_window::{Words, sum};
 use crate::arch::{Backend, Inline, Simd, dispatch_one, prefetch};
+use crate::families::Region;
 
 impl Region {
     /// Whether the ribbon here in `bytes` may hold a hash. What inlines into a caller is only the

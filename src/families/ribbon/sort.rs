@@ -10,10 +10,9 @@ use core::slice::IterMut;
 
 use super::layout::{KEPT_RANKS, place, remix};
 use crate::arch::prefetch;
-use crate::buffer::{Pages, Scratch, reserve, resize};
+use crate::build::{Bins, Hashes, STREAMS, Scratch, for_each, without_repeats};
 use crate::error::Result;
-use crate::hashes::{Bins, Hashes, STREAMS, without_repeats};
-use crate::tasks::for_each;
+use crate::store::{reserve, resize};
 
 /// Up to this many keys, one counting sort stays in cache.
 pub(super) const ONE_PASS: usize = 1 << 18;
@@ -104,7 +103,7 @@ impl Sorter {
             keys.sort_unstable();
             return Ok(());
         }
-        let copy = self.copy.fit(keys.len(), Pages::Small)?;
+        let copy = self.copy.fit(keys.len())?;
         copy.copy_from_slice(keys);
         self.classes.sort(
             copy.iter().copied(),

@@ -1,0 +1,3 @@
+//! Times the locator.
+
+fn main() {}

@@ -1,0 +1,98 @@
+//! The input of a build.
+
+use alloc::vec::Vec;
+
+use crate::arch::{Backend, dispatch};
+use crate::error::Result;
+use crate::key::KeyHash;
+use crate::store::{check_key_count, reserve};
+
+/// The hashes that a builder has been given so far, with none repeating its neighbour.
+#[derive(Default)]
+pub(crate) struct Collected {
+    hashes: Vec<u64>,
+    last_prefix: Option<KeyHash>,
+}
+
+impl Collected {
+    #[inline]
+    pub(crate) fn push(&mut self, hash: KeyHash) -> Result<()> {
+        if self.hashes.last() != Some(&hash.to_raw()) {
+            check_key_count(self.hashes.len() as u64 + 1)?;
+            reserve(&mut self.hashes, 1)?;
+            self.hashes.push(hash.to_raw());
+        }
+        Ok(())
+    }
+
+    /// Adds the first `len` bytes of a key, unless they were the latest prefix too. Sorted keys
+    /// come in runs with one prefix, and the keys between would hide its repeats from `push`.
+    #[inline]
+    pub(crate) fn push_prefix(&mut self, key: &[u8], len: usize) -> Result<()> {
+        let hash = KeyHash::of(&key[..len.min(key.len())]);
+        if self.last_prefix != Some(hash) {
+            self.push(hash)?;
+            self.last_prefix = Some(hash);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn hashes(&self) -> Hashes<'_> {
+        Hashes { all: &self.hashes, len: self.hashes.len() }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.hashes.clear();
+        self.last_prefix = None;
+    }
+}
+
+/// Hashes, less those that repeat their neighbour.
+#[derive(Clone, Copy)]
+pub(crate) struct Hashes<'a> {
+    all: &'a [u64],
+    len: usize,
+}
+
+impl<'a> Hashes<'a> {
+    pub(crate) fn new(all: &'a [u64], backend: Backend) -> Self {
+        let later = all.get(1..).unwrap_or_default();
+        let repeats = dispatch!(backend, |_simd| {
+            let mut repeats = 0;
+            for (a, b) in all.iter().zip(later) {
+                repeats += usize::from(a == b);
+            }
+            repeats
+        });
+        Self::counted(all, repeats)
+    }
+
+    /// For a caller that has counted the repeats.
+    pub(crate) fn counted(all: &'a [u64], repeats: usize) -> Self {
+        Self { all, len: all.len() - repeats }
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.len
+    }
+
+    /// The hashes with their repeats, for work that those do not harm.
+    pub(crate) fn all(self) -> &'a [u64] {
+        self.all
+    }
+
+    #[inline(always)]
+    pub(crate) fn iter(self) -> impl Iterator<Item = u64> + Clone + 'a {
+        without_repeats(self.all, None)
+    }
+}
+
+/// The hashes that differ from the one before, which for the first is `before`.
+#[inline(always)]
+pub(crate) fn without_repeats(
+    all: &[u64],
+    before: Option<u64>,
+) -> impl Iterator<Item = u64> + Clone + '_ {
+    let mut previous = before.or(all.first().map(|first| !first)).unwrap_or(0);
+    all.iter().copied().filter(move |&hash| core::mem::replace(&mut previous, hash) != hash)
+}

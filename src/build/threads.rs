@@ -1,0 +1,32 @@
+//! Independent tasks, which run on rayon under that feature. No task's result may depend on which
+//! thread ran it.
+
+use crate::error::Result;
+
+/// How many threads share `tasks` tasks.
+pub(crate) fn threads(tasks: usize) -> usize {
+    #[cfg(feature = "rayon")]
+    if tasks > 1 {
+        return tasks.min(rayon::current_num_threads());
+    }
+    tasks.min(1)
+}
+
+/// Runs `task` on each item and its number, on a thread for each worker.
+pub(crate) fn for_each<T, B: Send>(
+    items: impl IntoIterator<Item = T, IntoIter: Send>,
+    workers: &mut [B],
+    task: impl Fn(&mut B, usize, T) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut items = items.into_iter().enumerate();
+    #[cfg(feature = "rayon")]
+    if workers.len() > 1 {
+        use rayon::prelude::*;
+        let items = std::sync::Mutex::new(items);
+        let next = || items.lock().unwrap_or_else(std::sync::PoisonError::into_inner).next();
+        return workers.par_iter_mut().try_for_each(|worker| {
+            core::iter::from_fn(next).try_for_each(|(number, item)| task(worker, number, item))
+        });
+    }
+    items.try_for_each(|(number, item)| task(&mut workers[0], number, item))
+}

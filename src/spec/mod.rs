@@ -1,0 +1,283 @@
+//! Which family, and how large.
+
+mod estimate;
+pub(crate) mod partitions;
+mod text;
+
+use alloc::format;
+use core::fmt;
+use core::hash::{Hash, Hasher};
+
+pub(crate) use text::{fraction, number, settings};
+
+use crate::error::{Error, Result};
+use crate::families::rate::{Goal, less_collisions, out_of_reach};
+use crate::families::{Design, Facts, Reach, Scale, facts, with_design};
+use crate::store::{Family, Routing, Trailer};
+
+/// From this many keys up, `bits=` counts every stored byte.
+pub(crate) const COUNTS_EVERY_BYTE: u64 = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Size {
+    Bits(f64),
+    Fpr(f64),
+}
+
+/// Which filter to build. It is checked when it is made, so a bad setting fails at start-up.
+///
+/// The text form is `FAMILY:NAME=VALUE,...`, or `none` for a filter that always says maybe. The
+/// families are `blocked-xor`, `blocked`, `ribbon`, `ribbon-compact` and `classic`.
+///
+/// | Setting | Meaning |
+/// |---|---|
+/// | `fpr=0.01`, `fpr=1%`, `fpr=1/128` | The highest false-positive rate: from 2^-32 to 0.5, for `blocked` from 2e-8, and for `blocked-xor` from 1e-7. |
+/// | `bits=10` | Bits a key: from 1 to 64, for a ribbon to 32, and for `blocked-xor` from 5. From 10,000 keys up this caps every stored byte. Below that it buys the same rate, and size gives way. |
+/// | `partition=4096` | Split into partitions of about this many bytes: from 256 to 2^30. Not for `classic`. |
+/// | `hash=1` | A tag from 1 to 255 for the caller's own hash function. 0 is XXH3. |
+///
+/// Exactly one of `fpr` and `bits` is needed.
+///
+/// ```
+/// use cribble::{Family, Spec};
+///
+/// let spec: Spec = "ribbon:fpr=1%,partition=4096".parse()?;
+/// assert_eq!(spec, Spec::with_fpr(Family::Ribbon, 0.01)?.partitioned(4096)?);
+/// assert_eq!(spec.to_string(), "ribbon:fpr=0.01,partition=4096");
+/// assert!("blocked:fpr=0".parse::<Spec>().is_err());
+/// # Ok::<(), cribble::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq)]
+pub struct Spec {
+    family: Family,
+    size: Option<Size>,
+    partition: Option<u32>,
+    hash_tag: u8,
+    /// It follows from the above, and is worked out once.
+    pub(crate) scale: Scale,
+}
+
+pub(crate) fn invalid<T>(why: fmt::Arguments) -> Result<T> {
+    Err(Error::InvalidSpec(format!("{why}")))
+}
+
+impl Spec {
+    /// No filter: a few storable bytes that always say maybe.
+    pub const NONE: Self = Self {
+        family: Family::None,
+        size: None,
+        partition: None,
+        hash_tag: 0,
+        scale: Scale { k: 0, bits: 0.0, rate: 1.0, caps_rate: false },
+    };
+
+    /// A filter of `bits` bits a key.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family cannot have that size.
+    pub fn with_bits(family: Family, bits: f64) -> Result<Self> {
+        let Reach { least_bits: least, most_bits: most, .. } = reach(family)?;
+        if !(least..=most).contains(&bits) {
+            return invalid(format_args!(
+                "{family} takes from {least} to {most} bits a key, not {bits}"
+            ));
+        }
+        let (k, rate) = with_design!(family, |D| D::best(bits));
+        let scale = Scale { k, bits, rate, caps_rate: false };
+        Ok(Self { family, size: Some(Size::Bits(bits)), scale, ..Self::NONE })
+    }
+
+    /// A filter whose false-positive rate is at most `fpr`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family cannot have that rate.
+    pub fn with_fpr(family: Family, fpr: f64) -> Result<Self> {
+        let reach = reach(family)?;
+        let lowest = reach.lowest_fpr;
+        if !(lowest..=0.5).contains(&fpr) {
+            return invalid(format_args!(
+                "{family} takes a false-positive rate from {lowest:.3e} to 0.5, not {fpr:?}"
+            ));
+        }
+        let bits = with_design!(family, |D| D::bits_for(fpr, reach));
+        let k = with_design!(family, |D| D::best(bits).0);
+        let scale = Scale { k, bits, rate: fpr, caps_rate: true };
+        Ok(Self { family, size: Some(Size::Fpr(fpr)), scale, ..Self::NONE })
+    }
+
+    /// As [`with_bits`](Self::with_bits), but a size out of the family's reach becomes the nearest
+    /// within it. Use it where an engine's own setting may be any number.
+    ///
+    /// ```
+    /// use cribble::{Family, Spec};
+    ///
+    /// assert_eq!(Spec::nearest_bits(Family::Ribbon, 40.0)?.bits(), Some(32.0));
+    /// assert_eq!(Spec::nearest_fpr(Family::Blocked, 0.9)?.fpr(), Some(0.5));
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family takes no size, or `bits` is not a number.
+    pub fn nearest_bits(family: Family, bits: f64) -> Result<Self> {
+        let reach = reach(family)?;
+        Self::with_bits(family, bits.clamp(reach.least_bits, reach.most_bits))
+    }
+
+    /// As [`nearest_bits`](Self::nearest_bits), for a rate.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn nearest_fpr(family: Family, fpr: f64) -> Result<Self> {
+        Self::with_fpr(family, fpr.clamp(reach(family)?.lowest_fpr, 0.5))
+    }
+
+    /// The same filter in partitions of about `bytes` bytes each. [`build`](Self::build) routes keys
+    /// to them by hash, and a [`RangeBuilder`](crate::RangeBuilder) by key range.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the family is `classic` or `none`, or unless `bytes` is from 256 to
+    /// 2^30.
+    pub fn partitioned(mut self, bytes: u32) -> Result<Self> {
+        let family = self.family;
+        if !self.facts().partitions {
+            return invalid(format_args!(
+                "{family} cannot be partitioned; blocked, blocked-xor and ribbons can"
+            ));
+        }
+        if !(256..=1 << 30).contains(&bytes) {
+            return invalid(format_args!("a partition takes from 256 to 2^30 bytes, not {bytes}"));
+        }
+        self.partition = Some(bytes);
+        if self.bits().is_some() {
+            // The index is paid for from the same bits.
+            let (keys, bytes) = (self.keys_a_partition(), u64::from(bytes));
+            let len = bytes - partitions::INDEX_ENTRY_LEN as u64;
+            self.scale.rate =
+                with_design!(family, |D| D::rate_in_partitions(self.scale, keys, len, bytes));
+        }
+        Ok(self)
+    }
+
+    /// The same filter for the caller's own hashes, marked with a `tag` other than 0. Probes by key
+    /// then answer maybe, since the library cannot hash a key that way.
+    #[must_use]
+    pub const fn with_hash_tag(mut self, tag: u8) -> Self {
+        self.hash_tag = tag;
+        self
+    }
+
+    /// The kind of filter, or of its partitions.
+    pub const fn family(&self) -> Family {
+        self.family
+    }
+
+    /// The bits a key, if the spec is sized by them.
+    pub const fn bits(&self) -> Option<f64> {
+        if let Some(Size::Bits(bits)) = self.size { Some(bits) } else { None }
+    }
+
+    /// The highest rate, if the spec is sized by one.
+    pub const fn fpr(&self) -> Option<f64> {
+        if let Some(Size::Fpr(fpr)) = self.size { Some(fpr) } else { None }
+    }
+
+    /// The size of a partition, if the filter is partitioned.
+    pub const fn partition_bytes(&self) -> Option<u32> {
+        self.partition
+    }
+
+    /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
+    pub const fn hash_tag(&self) -> u8 {
+        self.hash_tag
+    }
+
+    pub(crate) fn facts(&self) -> &'static Facts {
+        facts(self.family)
+    }
+
+    /// What a [`PayloadBuilder`](crate::families::PayloadBuilder) needs to know.
+    pub(crate) fn order(&self) -> (Family, Scale) {
+        (self.family, self.scale)
+    }
+
+    /// A payload's length: exact, or the usual one.
+    pub(crate) fn payload_len(&self, keys: u64, goal: Goal) -> u64 {
+        with_design!(self.family, |D| D::len(self.scale, keys, goal))
+    }
+
+    pub(crate) fn trailer(&self, keys: u64, routing: Option<Routing>) -> Trailer {
+        Trailer { keys, k: self.scale.k, family: self.family, routing, hash_tag: self.hash_tag }
+    }
+
+    pub(crate) fn keys_a_partition(&self) -> u64 {
+        self.partition.map_or(u64::MAX, |bytes| (8.0 * f64::from(bytes) / self.scale.bits) as u64)
+    }
+
+    /// The bytes that `keys` keys pay for, if the spec is sized by bits.
+    pub(crate) fn allowance(&self, keys: u64) -> Option<u64> {
+        self.bits().map(|bits| (bits * keys as f64 / 8.0) as u64)
+    }
+
+    /// Whether a filter of `keys` keys in all must keep within their allowance.
+    pub(crate) fn is_capped(&self, keys: u64) -> bool {
+        self.bits().is_some() && keys >= COUNTS_EVERY_BYTE
+    }
+
+    /// What a payload must meet in a filter of `keys` keys that has `overhead` other bytes.
+    pub(crate) fn goal(&self, keys: u64, overhead: u64) -> Result<Goal> {
+        match self.allowance(keys) {
+            Some(bytes) if self.is_capped(keys) => Ok(Goal::Bytes(bytes.saturating_sub(overhead))),
+            _ => self.rate_goal(keys),
+        }
+    }
+
+    /// The rate that a layout must reach, where a stranger's hash could equal any of `keys`.
+    pub(crate) fn rate_goal(&self, keys: u64) -> Result<Goal> {
+        let Some(fpr) = self.fpr().filter(|_| !self.facts().counts_collisions) else {
+            return Ok(Goal::Rate(self.scale.rate));
+        };
+        let rate = less_collisions(fpr, keys);
+        let lowest = with_design!(self.family, |D| D::best(64.0).1);
+        if rate < lowest {
+            return out_of_reach(fpr, keys, lowest + fpr - rate);
+        }
+        Ok(Goal::Rate(rate))
+    }
+}
+
+/// The sizes that a family's specs may have, or why it has none.
+pub(crate) fn reach(family: Family) -> Result<Reach> {
+    match (facts(family).reach, family) {
+        (Some(reach), _) => Ok(reach),
+        (None, Family::Counting) => invalid(format_args!(
+            "{family} has no spec of its own: give a CountingBloom a blocked one"
+        )),
+        (None, Family::Scan) => invalid(format_args!("{family} takes a ScanSpec, and not a Spec")),
+        (None, Family::Locator) => {
+            invalid(format_args!("{family} takes a LocatorBuilder, and not a Spec"))
+        }
+        (None, _) => invalid(format_args!("{family} takes no size")),
+    }
+}
+
+impl fmt::Debug for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Spec({self})")
+    }
+}
+
+// No field is ever NaN.
+impl Eq for Spec {}
+
+impl Hash for Spec {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // A size is above zero, so equal ones have equal bits.
+        let size = [self.bits(), self.fpr()].map(|size| size.map(f64::to_bits));
+        (self.family, size, self.partition, self.hash_tag).hash(state);
+    }
+}

@@ -1,0 +1,121 @@
+//! Owned memory: the aligned bytes of a filter, and vectors. Only `Clone` aborts if memory runs out.
+
+use alloc::vec::Vec;
+use core::fmt;
+use core::ops::Deref;
+
+use crate::arch::Memory;
+use crate::error::{Error, Result};
+
+/// The owned bytes of a filter, aligned so that each block is one cache line.
+///
+/// From 4 MiB up it lies on [huge pages](crate::set_huge_pages).
+///
+/// ```
+/// use cribble::{AnyFilter, Buffer, Spec};
+///
+/// let read_from_disk = Spec::NONE.build(&[])?.as_bytes().to_vec();
+/// let filter = AnyFilter::open(Buffer::copy_of(&read_from_disk)?)?;
+/// assert_eq!(filter.as_bytes().as_ptr() as usize % 64, 0);
+/// # Ok::<(), cribble::Error>(())
+/// ```
+pub struct Buffer {
+    memory: Memory,
+}
+
+impl Buffer {
+    /// Copies bytes into aligned memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`].
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
+        let mut buffer = Self::zeroed(bytes.len())?;
+        buffer.bytes_mut().copy_from_slice(bytes);
+        Ok(buffer)
+    }
+
+    #[doc(hidden)]
+    pub fn copy_on_small_pages(bytes: &[u8]) -> Result<Self> {
+        crate::set_huge_pages(false);
+        Self::copy_of(bytes)
+    }
+
+    pub(crate) fn zeroed(len: usize) -> Result<Self> {
+        Ok(Self { memory: Memory::zeroed(len)? })
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        self.memory.bytes_mut()
+    }
+}
+
+impl Clone for Buffer {
+    fn clone(&self) -> Self {
+        Self::copy_of(self).unwrap_or_else(|_| {
+            alloc::alloc::handle_alloc_error(core::alloc::Layout::for_value::<[u8]>(self))
+        })
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        self.memory.bytes()
+    }
+}
+
+impl AsRef<[u8]> for Buffer {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffer").field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn resize<T>(items: &mut Vec<T>, len: usize, new: impl FnMut() -> T) -> Result<()> {
+    reserve(items, len.saturating_sub(items.len())).map(|()| items.resize_with(len, new))
+}
+
+/// Makes room for `more` items at the end of `items`.
+#[inline]
+pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    items.try_reserve(more).map_err(|_| out_of_memory::<T>(items.len().saturating_add(more)))
+}
+
+fn out_of_memory<T>(len: usize) -> Error {
+    Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
+}
+
+/// Where a build writes. It knows its size before it writes a byte.
+pub(crate) trait Sink {
+    /// Gives `len` zeroed bytes to write.
+    fn claim(&mut self, len: u64) -> Result<&mut [u8]>;
+}
+
+pub(crate) fn addressable(len: u64) -> Result<usize> {
+    usize::try_from(len).map_err(|_| Error::TooLarge("a filter must fit in the address space"))
+}
+
+impl Sink for Vec<u8> {
+    fn claim(&mut self, len: u64) -> Result<&mut [u8]> {
+        let (start, len) = (self.len(), addressable(len)?);
+        reserve(self, len)?;
+        self.resize(start + len, 0);
+        Ok(&mut self[start..])
+    }
+}
+
+impl Sink for Buffer {
+    fn claim(&mut self, len: u64) -> Result<&mut [u8]> {
+        *self = Self::zeroed(addressable(len)?)?;
+        Ok(self.bytes_mut())
+    }
+}
