@@ -65,7 +65,6 @@ fn bench(criterion: &mut Criterion, count: u64) {
     let full = || counting.clone();
     change!("counting/remove", full, |f| keys.iter().filter(|&&h| f.remove_hash(h)).count());
     change!("counting/remove batch", full, |f| f.remove_hashes(&keys));
-    change!("mutable/union", new_plain, |f| f.union(stored.as_bytes()).unwrap());
     change!("mutable/merge", new_plain, |f| f.merge(&plain).unwrap());
     let or = |into: &mut Vec<u8>| into.iter_mut().zip(stored.as_bytes()).for_each(|(a, b)| *a |= b);
     change!("plain OR", || vec![1; stored.as_bytes().len()], |bytes| or(black_box(bytes)));

@@ -10,10 +10,10 @@ use crate::families::ribbon::Bumped;
 use crate::families::{
     Basis, BlockedBloom, BlockedXor, Design, Region, Ribbon, Source, Whole, with_design,
 };
-use crate::key::KeyHash;
+use crate::key::{KeyColumns, KeyHash, PrefixRule};
 use crate::partitioned::layout::{Footer, Partitions};
 use crate::probe::{Filter, HashFilter, probes_by_key};
-use crate::store::{Buffer, Family, Routing, Trailer, body, stored_filter};
+use crate::store::{Buffer, Family, Routing, Trailer, stored_filter};
 
 /// Any stored filter that needs only a key's hash, as a view of its bytes: every family, whole or
 /// partitioned by hash. `B` is whatever holds the bytes: `&[u8]`, `Bytes`, `Arc<[u8]>`, a memory
@@ -55,7 +55,20 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
         }
         let trailer = sound::<Bumped<2>>(all, Family::Ribbon).map_or_else(|| check(all), Ok)?;
         let footer = trailer.routing.map_or_else(Footer::default, |_| Footer::of(all));
-        Ok(Self { trailer, region: Region::of(all), footer, bytes, backend })
+        Ok(Self { trailer, region: Region::of(trailer.body(all)), footer, bytes, backend })
+    }
+
+    /// Whether any key may start with this prefix. It is cut to the longest form that the spec's
+    /// [`PrefixRule`] stored, and with no such form the answer is maybe.
+    #[inline]
+    pub fn contains_prefix(&self, prefix: &[u8]) -> bool {
+        self.prefixes().and_then(|rule| rule.cut(prefix)).is_none_or(|form| self.contains(form))
+    }
+
+    /// Which prefixes of its keys it holds.
+    #[inline]
+    pub fn prefixes(&self) -> Option<PrefixRule> {
+        self.trailer.described(self.as_bytes()).prefixes
     }
 
     /// How many partitions there are, if the filter is partitioned.
@@ -78,7 +91,7 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
 
     #[inline(always)]
     fn whole(&self) -> Whole<'_> {
-        Whole { bytes: self.as_bytes(), region: self.region }
+        Whole { bytes: self.trailer.body(self.as_bytes()), region: self.region }
     }
 
     #[inline(always)]
@@ -90,8 +103,9 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
 /// The trailer, if the bytes pass as a whole filter of this family, whose design is `D`.
 #[inline(always)]
 fn sound<D: Design>(bytes: &[u8], family: Family) -> Option<Trailer> {
-    let trailer = Trailer { family, routing: None, ..Trailer::of(bytes) };
-    (Trailer::is_whole(bytes, family) && D::check(body(bytes), trailer.k).is_ok())
+    let Trailer { keys, k, hash_tag, .. } = Trailer::of(bytes);
+    let trailer = Trailer { keys, k, hash_tag, ..Trailer::new(family) };
+    (Trailer::is_whole(bytes, family) && D::check(trailer.body(bytes), k).is_ok())
         .then_some(trailer)
 }
 
@@ -102,10 +116,12 @@ fn check(bytes: &[u8]) -> Result<Trailer> {
         (Some(Routing::Range), _) | (None, Family::Scan | Family::Locator) => {
             return Err(trailer.wrong_kind("a filter probed by hash"));
         }
+        (None, Family::Dynamic) => return Err(trailer.wrong_kind("a filter of a fixed size")),
         (Some(Routing::Hash), _) => {
             Footer::read(bytes, &trailer)?.check_len(&trailer, bytes.len() as u64)?;
+            trailer.check_description(bytes)?;
         }
-        (None, family) => with_design!(family, |D| D::check(body(bytes), trailer.k))?,
+        (None, family) => with_design!(family, |D| D::check(trailer.body(bytes), trailer.k))?,
     }
     Ok(trailer)
 }
@@ -124,11 +140,11 @@ fn inlined<'a>(source: impl Source<'a>, trailer: Trailer, on: Backend, hash: u64
     }
 }
 
-fn contains(parts: &(Whole, Footer, Trailer), backend: Backend, hash: u64) -> bool {
-    let (whole, footer, trailer) = *parts;
+fn contains(parts: &(&[u8], Region, Footer, Trailer), backend: Backend, hash: u64) -> bool {
+    let (bytes, region, footer, trailer) = *parts;
     with_design!(trailer.family, |D| match trailer.routing {
-        None => D::contains(whole, backend, trailer.k, hash),
-        Some(_) => D::contains(Partitions::new(whole.bytes, footer), backend, trailer.k, hash),
+        None => D::contains(Whole { bytes: trailer.body(bytes), region }, backend, trailer.k, hash),
+        Some(_) => D::contains(Partitions::new(bytes, footer), backend, trailer.k, hash),
     })
 }
 
@@ -146,18 +162,24 @@ impl<B: AsRef<[u8]>> Filter for AnyFilter<B> {
     fn size_in_bytes(&self) -> usize {
         self.as_bytes().len()
     }
+
+    fn key_columns(&self) -> KeyColumns<'_> {
+        self.trailer.described(self.as_bytes()).columns()
+    }
 }
 
 impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
     #[inline(always)]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        let (whole, backend, hash) = (self.whole(), self.backend, hash.to_raw());
+        let Self { trailer, backend, region, footer, .. } = *self;
+        let hash = hash.to_raw();
         let answer = match self.trailer.routing {
-            None => inlined(whole, self.trailer, backend, hash),
-            Some(_) => inlined(self.routed(), self.trailer, backend, hash),
+            None => inlined(self.whole(), trailer, backend, hash),
+            Some(_) => inlined(self.routed(), trailer, backend, hash),
         };
         // Lending copies lets a caller keep the filter itself in registers.
-        answer.unwrap_or_else(|| contains(&(whole, self.footer, self.trailer), backend, hash))
+        answer
+            .unwrap_or_else(|| contains(&(self.as_bytes(), region, footer, trailer), backend, hash))
     }
 
     #[track_caller]
@@ -189,7 +211,7 @@ macro_rules! from_typed {
         impl<B: AsRef<[u8]>> From<$name<B>> for AnyFilter<B> {
             fn from(filter: $name<B>) -> Self {
                 let (trailer, backend) = (Trailer::of(filter.as_bytes()), filter.backend());
-                let region = Region::of(filter.as_bytes());
+                let region = Region::of(trailer.body(filter.as_bytes()));
                 Self { bytes: filter.into_bytes(), trailer, backend, region, footer: Footer::default() }
             }
         }

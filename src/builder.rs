@@ -8,10 +8,10 @@ use crate::arch::Backend;
 use crate::build::{Collected, Hashes, survey, without_any};
 use crate::error::{Error, Result};
 use crate::families::{PayloadBuilder, Shape};
-use crate::key::KeyHash;
+use crate::key::{KeyColumn, KeyColumns, KeyHash};
 use crate::partitioned::by_hash::ByHashBuilder;
 use crate::spec::Spec;
-use crate::store::{Buffer, Sink, TRAILER_LEN, check_hash_tag, check_key_count};
+use crate::store::{Buffer, Description, Sink, TRAILER_LEN, check_hash_tag, check_key_count};
 
 impl Spec {
     /// Builds a filter from hashes in any order. It is at most twice the size that the distinct ones
@@ -19,9 +19,10 @@ impl Spec {
     ///
     /// # Errors
     ///
-    /// Past 4,000,000,000 keys or, for a ribbon, 16 GiB; if memory runs out; or if so many 64-bit
-    /// hashes cannot reach the spec's rate.
+    /// Past 4,000,000,000 keys or, for a ribbon, 16 GiB; if memory runs out; if so many 64-bit
+    /// hashes cannot reach the spec's rate; or if the spec has prefixes, which take keys.
     pub fn build(&self, hashes: &[KeyHash]) -> Result<AnyFilter> {
+        self.check_takes_hashes()?;
         FilterWriter::new(*self).filter(bytemuck::cast_slice(hashes))
     }
 
@@ -40,6 +41,7 @@ impl Spec {
     ///
     /// As there. `out` is then unchanged.
     pub fn build_into(&self, hashes: &[KeyHash], out: &mut Vec<u8>) -> Result<usize> {
+        self.check_takes_hashes()?;
         FilterWriter::new(*self).append(bytemuck::cast_slice(hashes), out)
     }
 
@@ -47,11 +49,19 @@ impl Spec {
     pub fn builder(&self) -> Builder {
         Builder { writer: FilterWriter::new(*self), collected: Collected::default(), failure: None }
     }
+
+    /// A key that came as a hash would leave its prefixes out, and a prefix scan would miss it.
+    #[inline]
+    fn check_takes_hashes(&self) -> Result<()> {
+        let why = "a filter with prefixes is built from keys, and not from hashes";
+        self.prefixes().map_or(Ok(()), |_| Err(Error::InvalidSpec(why.into())))
+    }
 }
 
 /// All that a build needs but its keys.
 struct FilterWriter {
     spec: Spec,
+    description: Description,
     payload_builder: PayloadBuilder,
     by_hash: ByHashBuilder,
 }
@@ -60,6 +70,7 @@ impl FilterWriter {
     fn new(spec: Spec) -> Self {
         Self {
             spec,
+            description: spec.description(),
             payload_builder: PayloadBuilder::new(Backend::best()),
             by_hash: ByHashBuilder::default(),
         }
@@ -87,25 +98,26 @@ impl FilterWriter {
             distinct = without_any(all)?;
             hashes = Hashes::counted(&distinct, 0);
         }
-        let (spec, keys) = (&self.spec, hashes.len() as u64);
+        let (spec, description, keys) = (&self.spec, &self.description, hashes.len() as u64);
         check_key_count(keys)?;
         if spec.partition_bytes().is_some() {
             spec.estimate_bytes(keys)?;
-            return self.by_hash.build(spec, hashes, self.payload_builder.backend, sink);
+            return self.by_hash.build(
+                (spec, description),
+                hashes,
+                self.payload_builder.backend,
+                sink,
+            );
         }
-        let spare = spec.facts().overhead();
-        let (bytes, shape) = self.payload_builder.build(
-            spec.order(),
-            hashes,
-            spec.goal(keys, spare as u64)?,
-            sink,
-            spare,
-        )?;
+        let fixed = spec.facts().shape_len() + TRAILER_LEN;
+        let goal = spec.goal(keys, fixed as u64 + description.paid_len())?;
+        let spare = fixed + description.len();
+        let (bytes, shape) = self.payload_builder.build(spec.order(), hashes, goal, sink, spare)?;
         if spec.facts().has_shape {
-            let end = bytes.len() - TRAILER_LEN;
-            bytes[end - Shape::LEN..end].copy_from_slice(&shape.to_bytes());
+            let at = bytes.len() - spare;
+            bytes[at..][..Shape::LEN].copy_from_slice(&shape.to_bytes());
         }
-        spec.trailer(keys, None).seal(bytes);
+        spec.trailer(keys, None).seal_described(description, bytes);
         Ok(())
     }
 }
@@ -134,19 +146,22 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Adds a key. If that fails, for lack of memory or because the spec has a hash tag, the error
-    /// comes when the filter is built.
+    /// Adds a key, and the prefixes that the spec asks for. If that fails, for lack of memory or
+    /// because the spec has a hash tag, the error comes when the filter is built.
     #[inline]
     pub fn add(&mut self, key: &[u8]) {
-        if let Err(error) = check_hash_tag(self.writer.spec.hash_tag()) {
-            self.failure.get_or_insert(error);
-        }
-        self.add_hash(KeyHash::of(key));
+        self.attempt(|spec, collected| {
+            check_hash_tag(spec.hash_tag())?;
+            spec.prefixes().map_or(Ok(()), |rule| collected.push_prefixes(key, rule))?;
+            collected.push(KeyHash::of(key))
+        });
     }
 
-    /// Adds a key and its first `prefix_len` bytes (or all, if it has fewer), so that probing for
-    /// that prefix as a key tells whether a prefix scan can skip the file. A run of keys with one
-    /// prefix stores it once.
+    /// Adds a key and, as another key, its first `prefix_len` bytes (or all, if it has fewer). A run
+    /// of keys with one prefix stores it once.
+    ///
+    /// This is for an engine that cuts prefixes by a rule of its own, and probes for them as keys.
+    /// [`contains_prefix`](AnyFilter::contains_prefix) knows only the spec's rule.
     ///
     /// ```
     /// use cribble::{Filter, Spec};
@@ -161,20 +176,43 @@ impl Builder {
     /// ```
     #[inline]
     pub fn add_with_prefix(&mut self, key: &[u8], prefix_len: usize) {
-        if self.failure.is_none() {
-            self.failure = self.collected.push_prefix(key, prefix_len).err();
-        }
+        self.attempt(|_, collected| collected.push_prefix(0, &key[..prefix_len.min(key.len())]));
         self.add(key);
     }
 
-    /// Adds a key by its hash. If that fails, the error comes when the filter is built.
+    /// Adds a key by its hash. If that fails, for lack of memory or because the spec has prefixes,
+    /// the error comes when the filter is built.
     #[inline]
     pub fn add_hash(&mut self, hash: KeyHash) {
+        self.attempt(|spec, collected| {
+            spec.check_takes_hashes().and_then(|()| collected.push(hash))
+        });
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, add: impl FnOnce(&Spec, &mut Collected) -> Result<()>) {
         if self.failure.is_none()
-            && let Err(error) = self.collected.push(hash)
+            && let Err(error) = add(&self.writer.spec, &mut self.collected)
         {
             self.failure = Some(error);
         }
+    }
+
+    /// Records the kinds of value that keys were made from, beside those recorded already, for
+    /// [`key_columns`](crate::Filter::key_columns). Describe all of a filter's keys, or none.
+    ///
+    /// # Errors
+    ///
+    /// If the columns' number or names differ from those given before, if their names take 64 KiB,
+    /// or if memory runs out.
+    pub fn describe(&mut self, columns: &[KeyColumn]) -> Result<()> {
+        self.writer.description = self.writer.description.with(columns.iter().copied())?;
+        Ok(())
+    }
+
+    /// What [`describe`](Self::describe) has recorded.
+    pub fn key_columns(&self) -> KeyColumns<'_> {
+        self.writer.description.columns()
     }
 
     /// How many keys are waiting, less adjacent repeats.
@@ -222,8 +260,9 @@ impl Builder {
         self.writer.append(self.collected.hashes().all(), out).inspect(|_| self.clear())
     }
 
-    /// Forgets the keys and any failure, and keeps the memory.
+    /// Forgets the keys, their kinds and any failure, and keeps the memory.
     pub fn clear(&mut self) {
+        self.writer.description.clear();
         self.collected.clear();
         self.failure = None;
     }

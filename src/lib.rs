@@ -91,7 +91,7 @@ pub use arch::{Backend, set_huge_pages};
 pub use builder::Builder;
 pub use error::Error;
 pub use families::{BlockedBloom, BlockedXor, Ribbon};
-pub use key::KeyHash;
+pub use key::{KeyColumn, KeyColumns, KeyHash, Kinds, PrefixRule};
 #[allow(unused_imports, reason = "the module is new")]
 pub use locator::*;
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]

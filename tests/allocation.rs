@@ -50,8 +50,10 @@ fn a_range_builder_holds_one_partition_and_the_index() {
     let mut handed_out = 0;
     let counted = measure(|| {
         let mut builder = RangeBuilder::new(spec("ribbon:fpr=1%,partition=4096")).unwrap();
+        let mut out = Vec::new();
         for key in 0..2_000_000u64 {
-            handed_out += builder.add(&key.to_be_bytes()).unwrap().len();
+            builder.add_into(&key.to_be_bytes(), &mut out).unwrap();
+            handed_out += out.drain(..).len();
         }
     });
     assert!(handed_out > 1_690_000 && counted.bytes_max < 250_000, "{counted:?}");

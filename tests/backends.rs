@@ -144,9 +144,9 @@ fn every_back_end_builds_and_probes_by_key_range_alike() {
         for backend in Backend::available() {
             let mut builder = RangeBuilder::new(spec).unwrap();
             builder.set_backend(backend);
-            let mut stored: Vec<u8> =
-                keys().flat_map(|key| builder.add(&key).unwrap().to_vec()).collect();
-            stored.extend(builder.finish().unwrap());
+            let mut stored = Vec::new();
+            keys().for_each(|key| builder.add_into(&key, &mut stored).unwrap());
+            builder.finish_into(&mut stored).unwrap();
             let mut filter = RangeFilter::open(stored).unwrap();
             filter.set_backend(backend);
             assert!(filter.as_bytes() == first.as_bytes() && filter.index().backend() == backend);

@@ -112,8 +112,8 @@ fn a_range_build_is_whole_or_an_error() {
         let mut stored = Vec::with_capacity(1 << 16);
         let keys = || (0..30_000u32).map(u32::to_be_bytes);
         let built = within(room, || {
-            keys().try_for_each(|key| builder.add(&key).map(|bytes| stored.extend(bytes)))?;
-            builder.finish().map(|bytes| stored.extend(bytes))
+            keys().try_for_each(|key| builder.add_into(&key, &mut stored))?;
+            builder.finish_into(&mut stored).map(drop)
         });
         let holds = |filter: RangeFilter<_>| keys().all(|key| filter.contains(&key));
         built.inspect(|()| assert!(holds(RangeFilter::open(stored).unwrap()))).is_some()

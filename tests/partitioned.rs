@@ -1,4 +1,4 @@
-//! Partitions: partial loading, routing by key range, and prefixes at the borders.
+//! Partitions: partial loading, and routing by key range.
 
 mod common;
 mod seeded;
@@ -153,12 +153,18 @@ fn a_range_filter_meets_its_spec() {
 #[test]
 fn an_unsorted_key_is_refused_by_position_and_changes_nothing() {
     let mut builder = RangeBuilder::new(spec("ribbon:fpr=1%")).unwrap();
+    let mut stored = Vec::new();
     for key in ["", "a", "a", "c"] {
-        assert!(builder.add(key.as_bytes()).unwrap().is_empty());
+        builder.add_into(key.as_bytes(), &mut stored).unwrap();
+        assert!(stored.is_empty());
     }
-    assert!(matches!(builder.add(b"b"), Err(Error::Unsorted { position: 4, .. })));
-    builder.add(b"d").unwrap();
-    assert_eq!(builder.finish().unwrap(), build_range(spec("ribbon:fpr=1%"), ["", "a", "c", "d"]));
+    assert!(matches!(
+        builder.add_into(b"b", &mut stored),
+        Err(Error::Unsorted { position: 4, .. })
+    ));
+    builder.add_into(b"d", &mut stored).unwrap();
+    builder.finish_into(&mut stored).unwrap();
+    assert_eq!(stored, build_range(spec("ribbon:fpr=1%"), ["", "a", "c", "d"]));
     assert!(RangeBuilder::new(spec("ribbon:fpr=1%,hash=1")).is_err());
     assert!(RangeBuilder::new(spec("classic:fpr=1%")).is_err());
 }
@@ -183,8 +189,9 @@ fn a_custom_order_routes_and_no_other_opens_it() {
     let keys = || (0..20_000u32).rev().map(|i| (i << 8).to_be_bytes());
     let mut builder =
         RangeBuilder::with_order(spec("ribbon:fpr=0.1%,partition=256"), Coarse).unwrap();
-    let mut stored: Vec<u8> = keys().flat_map(|key| builder.add(&key).unwrap().to_vec()).collect();
-    stored.extend(builder.finish().unwrap());
+    let mut stored = Vec::new();
+    keys().for_each(|key| builder.add_into(&key, &mut stored).unwrap());
+    builder.finish_into(&mut stored).unwrap();
     let filter = RangeFilter::open_with_order(&stored, Coarse).unwrap();
     assert!(filter.index().partitions() > 50 && keys().all(|key| filter.contains(&key)));
     assert!(filter.contains_prefix(b"an order that cannot place a prefix says maybe"));
@@ -213,54 +220,11 @@ impl KeyOrder for Plain {
 }
 
 #[test]
-fn a_prefix_of_a_length_that_was_not_added_is_never_lost() {
-    let keys: Vec<_> = (0..3000).map(|i| format!("{:04}/{:04}", i / 7, i)).collect();
-    // The lengths that are added in turn, those that are stored, and those that can be ruled out.
-    for (lens, stored_lens, judged) in [
-        (&[][..], [u32::MAX, 0], 0..0),
-        (&[5], [5, 5], 5..6),
-        (&[5, 4], [4, 5], 4..6),
-        (&[usize::MAX], [u32::MAX; 2], 0..0),
-    ] {
-        let mut builder = RangeBuilder::new(spec("ribbon:fpr=1e-9,partition=256")).unwrap();
-        let mut stored = Vec::new();
-        for key in keys.iter().map(String::as_bytes) {
-            builder.add_into(key, &mut stored).unwrap();
-            lens.iter().for_each(|&n| builder.add_with_prefix_into(key, n, &mut stored).unwrap());
-        }
-        builder.finish_into(&mut stored).unwrap();
-        let heads = 4 + 16 * (open_index(&stored).partitions() - 1);
-        let record = &stored[stored.len() - PartitionIndex::TAIL_LEN - heads - 8..][..8];
-        assert_eq!(record, stored_lens.map(u32::to_le_bytes).as_flattened());
-
-        let (filter, index) = (RangeFilter::open(&stored).unwrap(), open_index(&stored));
-        let all = [index.verify(0, &stored).unwrap()];
-        let answer = |prefix: &[u8]| {
-            let answer = filter.contains_prefix(prefix);
-            assert_eq!(index.contains(&all, Lookup::Prefix(prefix)), Ok(answer));
-            answer
-        };
-        for len in 0..10 {
-            assert!(keys.iter().all(|key| answer(&key.as_bytes()[..len])), "{lens:?}, {len}");
-            assert_eq!(answer(&b"999999999"[..len]), !judged.contains(&len), "{lens:?}, {len}");
-        }
-    }
-}
-
-#[test]
 fn a_range_filter_lends_and_gives_its_bytes() {
     let stored = build_range(spec("ribbon:fpr=1%"), [b"apple"]);
     let filter = RangeFilter::open(&stored).unwrap();
     assert_eq!(filter.as_ref(), stored);
     assert_eq!(Vec::from(filter), stored);
-}
-
-#[test]
-fn a_filter_with_no_record_of_its_prefixes_answers_as_it_did() {
-    let filter = RangeFilter::open(include_bytes!("frozen/range-ribbon.filter")).unwrap();
-    for key in (0..8192u64).map(u64::to_be_bytes) {
-        assert_eq!(filter.contains_prefix(&key), filter.contains(&key));
-    }
 }
 
 #[cfg(feature = "rayon")]
@@ -278,39 +242,6 @@ fn any_number_of_threads_builds_the_same_bytes() {
 
 proptest! {
     #![proptest_config(seeded::seeded(150))]
-
-    /// Three letters and partitions of some sixty hashes make short prefixes span many partitions,
-    /// and long ones end at borders and equal their bounds.
-    #[test]
-    fn no_prefix_is_lost_at_a_border(
-        keys in prop::collection::btree_set(prop::collection::vec(prop::sample::select(vec![0u8, 1, 255]), 0..9), 300..900),
-        prefix_len in 0..8usize,
-        // Some keys go in without their prefix, so its first partition may not hold it.
-        one_in in 1..40usize,
-    ) {
-        let mut builder = RangeBuilder::new(spec("ribbon:fpr=1e-9,partition=256")).unwrap();
-        let (mut stored, mut prefixes) = (Vec::new(), BTreeSet::new());
-        for (i, key) in keys.iter().enumerate() {
-            if i % one_in == one_in - 1 {
-                prefixes.insert(&key[..prefix_len.min(key.len())]);
-                stored.extend(builder.add_with_prefix(key, prefix_len).unwrap());
-            } else {
-                stored.extend(builder.add(key).unwrap());
-            }
-        }
-        stored.extend(builder.finish().unwrap());
-        let (filter, index) = (RangeFilter::open(&stored).unwrap(), open_index(&stored));
-        prop_assert!(index.partitions() > 3 && keys.iter().all(|key| filter.contains(key)));
-        for prefix in prefixes {
-            let range = index.byte_range(Lookup::Prefix(prefix));
-            let fetched = [index.verify(range.start, fetch(&stored, range)).unwrap()];
-            prop_assert!(filter.contains_prefix(prefix), "{prefix:?}");
-            prop_assert_eq!(index.contains(&fetched, Lookup::Prefix(prefix)), Ok(true));
-            if let Some((_, first)) = prefix.split_last().filter(|_| prefix.len() == prefix_len) {
-                prop_assert!(!filter.contains_prefix(&[first, &[7]].concat()));
-            }
-        }
-    }
 
     /// Few letters, zero among them, make bounds and keys that agree far past their first 16 bytes.
     #[test]

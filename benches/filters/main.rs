@@ -75,8 +75,8 @@ fn by_range(c: &mut Criterion) {
         let spec: Spec = text.parse().unwrap();
         let build = || {
             let (mut builder, mut stored) = (RangeBuilder::new(spec).unwrap(), Vec::new());
-            (0..KEYS).for_each(|i| stored.extend(builder.add(&(2 * i).to_be_bytes()).unwrap()));
-            stored.extend(builder.finish().unwrap());
+            (0..KEYS).for_each(|i| builder.add_into(&(2 * i).to_be_bytes(), &mut stored).unwrap());
+            builder.finish_into(&mut stored).unwrap();
             stored
         };
         let filter = RangeFilter::open(build()).unwrap();

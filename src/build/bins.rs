@@ -1,5 +1,7 @@
 //! The counting sort that groups hashes.
 
+use bytemuck::Pod;
+
 use super::Scratch;
 use crate::arch::prefetch;
 use crate::error::Result;
@@ -33,12 +35,12 @@ pub(crate) struct Bins {
 impl Bins {
     /// Writes `items` to the front of `out`, grouped by `bin_of`, which is below `bins`.
     #[inline(always)]
-    pub(crate) fn sort(
+    pub(crate) fn sort<T: Pod>(
         &mut self,
-        items: impl Iterator<Item = u64> + Clone,
+        items: impl Iterator<Item = T> + Clone,
         bins: usize,
-        bin_of: impl Fn(u64) -> usize,
-        out: &mut [u64],
+        bin_of: impl Fn(T) -> usize,
+        out: &mut [T],
     ) -> Result<()> {
         let edges = self.edges.fit(bins + 1)?;
         self.bins = bins;
@@ -54,20 +56,21 @@ impl Bins {
             let next = &mut next[bin_of(item)];
             core::mem::replace(next, *next + 1) as usize
         };
-        let fetch =
-            |out: &[u64], at: usize| prefetch(bytemuck::cast_slice(out), at.wrapping_mul(8));
+        let fetch = |out: &[T], at: usize| {
+            prefetch(bytemuck::cast_slice(out), at.wrapping_mul(size_of::<T>()))
+        };
         if bins <= STREAMS {
             // Hundreds of streams are too many for the CPU to follow by itself.
             items.for_each(move |item| {
                 let at = place(item);
                 out[at] = item;
-                fetch(out, at.wrapping_add(16));
+                fetch(out, at.wrapping_add(128 / size_of::<T>()));
             });
             return Ok(());
         }
         // More do not fit in the first-level cache. Stores leave the CPU in order, so each that missed
         // would hold up the rest: an item's place is prefetched, and written some items later.
-        let mut delayed = [(0, 0); 32];
+        let mut delayed = [(0, T::zeroed()); 32];
         let count = items.fold(0, |count, item| {
             let at = place(item);
             fetch(out, at);

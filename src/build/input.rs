@@ -4,14 +4,15 @@ use alloc::vec::Vec;
 
 use crate::arch::{Backend, dispatch};
 use crate::error::Result;
-use crate::key::KeyHash;
+use crate::key::{KeyHash, PrefixRule};
 use crate::store::{check_key_count, reserve};
 
 /// The hashes that a builder has been given so far, with none repeating its neighbour.
 #[derive(Default)]
 pub(crate) struct Collected {
     hashes: Vec<u64>,
-    last_prefix: Option<KeyHash>,
+    /// The latest of each key's first prefix, its second, and so on.
+    last_prefixes: Vec<KeyHash>,
 }
 
 impl Collected {
@@ -25,14 +26,22 @@ impl Collected {
         Ok(())
     }
 
-    /// Adds the first `len` bytes of a key, unless they were the latest prefix too. Sorted keys
-    /// come in runs with one prefix, and the keys between would hide its repeats from `push`.
+    /// Adds the prefixes that `rule` cuts from a key.
     #[inline]
-    pub(crate) fn push_prefix(&mut self, key: &[u8], len: usize) -> Result<()> {
-        let hash = KeyHash::of(&key[..len.min(key.len())]);
-        if self.last_prefix != Some(hash) {
+    pub(crate) fn push_prefixes(&mut self, key: &[u8], rule: PrefixRule) -> Result<()> {
+        rule.for_each(key, |number, prefix| self.push_prefix(number, prefix))
+    }
+
+    /// Adds a key's prefix of this `number`, unless the latest was the same. Sorted keys come in
+    /// runs with one prefix, and the keys between would hide its repeats from `push`.
+    #[inline]
+    pub(crate) fn push_prefix(&mut self, number: usize, prefix: &[u8]) -> Result<()> {
+        let hash = KeyHash::of(prefix);
+        if self.last_prefixes.get(number) != Some(&hash) {
             self.push(hash)?;
-            self.last_prefix = Some(hash);
+            self.last_prefixes.truncate(number);
+            reserve(&mut self.last_prefixes, 1)?;
+            self.last_prefixes.push(hash);
         }
         Ok(())
     }
@@ -43,7 +52,7 @@ impl Collected {
 
     pub(crate) fn clear(&mut self) {
         self.hashes.clear();
-        self.last_prefix = None;
+        self.last_prefixes.clear();
     }
 }
 

@@ -6,10 +6,22 @@ use crate::error::Result;
 /// How many threads share `tasks` tasks.
 pub(crate) fn threads(tasks: usize) -> usize {
     #[cfg(feature = "rayon")]
-    if tasks > 1 {
+    if tasks > 1 && has_pool() {
         return tasks.min(rayon::current_num_threads());
     }
     tasks.min(1)
+}
+
+/// Whether rayon has threads to give. Left to start its global pool itself, it panics if the system
+/// refuses a thread.
+#[cfg(feature = "rayon")]
+fn has_pool() -> bool {
+    use core::error::Error;
+    // Only a refusal has a source. The other error is that the pool has been started already.
+    static GLOBAL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        !rayon::ThreadPoolBuilder::new().build_global().is_err_and(|why| why.source().is_some())
+    });
+    rayon::current_thread_index().is_some() || *GLOBAL
 }
 
 /// Runs `task` on each item and its number, on a thread for each worker.

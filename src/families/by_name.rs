@@ -15,8 +15,8 @@ macro_rules! with_design {
             RibbonCompact => ribbon::Bumped<4>,
             Classic => classic::Classic,
             Counting => counting::Counting,
-            // The last two have probes of their own, and never come here.
-            None | Scan | Locator => none::Nothing)
+            // The last three have probes of their own, and never come here.
+            None | Scan | Locator | Dynamic => none::Nothing)
     };
     ($family:expr, $D:ident, $work:expr, $($($name:ident)|+ => $module:ident::$design:ident$(<$n:literal>)?),+) => {
         match $family {
@@ -49,11 +49,11 @@ impl Whole<'_> {
         with_design!(trailer.family, |D| D::contains_all(self, backend, trailer.k, hashes, out));
     }
 
-    /// The rate of bytes that end in `trailer`.
+    /// The rate of the filter that has this `trailer`.
     pub(crate) fn rate(self, trailer: &Trailer, basis: Basis) -> f64 {
         let (shape, Trailer { k, keys, .. }) = (self.region.shape, *trailer);
         with_design!(trailer.family, |D| {
-            let bytes = &self.bytes[..self.bytes.len().saturating_sub(D::FACTS.overhead())];
+            let bytes = &self.bytes[..self.bytes.len().saturating_sub(D::FACTS.shape_len())];
             D::rate(Payload { bytes, shape, k, keys, rivals: keys }, basis)
         })
     }

@@ -5,7 +5,6 @@ use super::{Shape, Source};
 use crate::arch::Backend;
 use crate::build::Hashes;
 use crate::error::Result;
-use crate::store::TRAILER_LEN;
 
 /// What is fixed about a family.
 pub(crate) struct Facts {
@@ -33,9 +32,9 @@ impl Facts {
         counts_collisions: false,
     };
 
-    /// The bytes after the payload of a filter that is not partitioned.
-    pub(crate) const fn overhead(&self) -> usize {
-        TRAILER_LEN + if self.has_shape { Shape::LEN } else { 0 }
+    /// The bytes between the payload of a filter that is not partitioned and its description.
+    pub(crate) const fn shape_len(&self) -> usize {
+        if self.has_shape { Shape::LEN } else { 0 }
     }
 }
 
@@ -135,7 +134,7 @@ pub(crate) trait Design {
     ) {
     }
 
-    /// Checks, in constant time, all that comes before a whole filter's trailer.
+    /// Checks, in constant time, a whole filter's [body](crate::store::Trailer::body).
     fn check(body: &[u8], k: u8) -> Result<()>;
 
     /// Checks the `k` of a partitioned filter.

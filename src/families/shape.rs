@@ -1,6 +1,6 @@
 //! The parameters of a payload whose length does not give them, as a ribbon's does not.
 
-use crate::store::{TRAILER_LEN, le_u32};
+use crate::store::le_u32;
 
 /// The parameters that are stored beside a payload.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,15 +49,10 @@ impl Region {
         Self { start, end: start.wrapping_add((len / 4) as u32), shape }
     }
 
-    /// The payload of an unpartitioned ribbon, whose shape lies between that and its trailer.
+    /// The payload of an unpartitioned ribbon, whose `body` ends in its shape.
     #[inline(always)]
-    pub(crate) fn of(bytes: &[u8]) -> Self {
-        const TAIL: usize = Shape::LEN + TRAILER_LEN;
-        let (payload, tail) = bytes.split_last_chunk().unwrap_or((&[], &[0; TAIL]));
-        Self::new(
-            0,
-            payload.len() as u64,
-            Shape::from_bytes(bytemuck::from_bytes(&tail[..Shape::LEN])),
-        )
+    pub(crate) fn of(body: &[u8]) -> Self {
+        let (payload, shape) = body.split_last_chunk().unwrap_or((&[], &[0; Shape::LEN]));
+        Self::new(0, payload.len() as u64, Shape::from_bytes(shape))
     }
 }

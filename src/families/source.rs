@@ -27,7 +27,7 @@ pub(crate) trait Source<'a>: Copy {
     fn prefetch_route(self, _hash: u64) {}
 }
 
-/// A filter that is not partitioned, with or without its trailer, which is shorter than a line.
+/// The [body](crate::store::Trailer::body) of a filter that is not partitioned.
 #[derive(Clone, Copy)]
 pub(crate) struct Whole<'a> {
     pub bytes: &'a [u8],

@@ -6,7 +6,7 @@ use super::ribbon::Bumped;
 use super::{Design, Region, Source, Whole};
 use crate::arch::Backend;
 use crate::error::Result;
-use crate::store::{Buffer, Family, Trailer, body, stored_filter};
+use crate::store::{Buffer, Family, Trailer, stored_filter};
 
 /// The traits of a view of a whole filter of a known family. The type has the methods `source`,
 /// `probe` and `fetch`: the last two are its own design's, so that they inline. Given a family whose
@@ -20,13 +20,13 @@ macro_rules! typed_probes {
                 if trailer.family != $family || trailer.routing.is_some() {
                     return Err(trailer.wrong_kind($family.name()));
                 }
-                $design::check(body(bytes.as_ref()), trailer.k)?;
+                $design::check(trailer.body(bytes.as_ref()), trailer.k)?;
                 Ok(Self { bytes, trailer, backend: Backend::best() })
             }
 
             #[inline(always)]
             fn source(&self) -> Whole<'_> {
-                Whole::of(self.as_bytes())
+                Whole::of(self.trailer.body(self.as_bytes()))
             }
 
             #[inline(always)]
@@ -56,6 +56,10 @@ macro_rules! typed_probes {
 
             fn size_in_bytes(&self) -> usize {
                 self.as_bytes().len()
+            }
+
+            fn key_columns(&self) -> $crate::key::KeyColumns<'_> {
+                self.trailer.described(self.as_bytes()).columns()
             }
         }
 
@@ -154,16 +158,19 @@ impl<B: AsRef<[u8]>> Ribbon<B> {
     fn read(bytes: B) -> Result<Self> {
         let trailer = Trailer::read(bytes.as_ref())?;
         match (trailer.family, trailer.routing) {
-            (Family::Ribbon, None) => Bumped::<2>::check(body(bytes.as_ref()), trailer.k)?,
-            (Family::RibbonCompact, None) => Bumped::<4>::check(body(bytes.as_ref()), trailer.k)?,
+            (Family::Ribbon, None) => Bumped::<2>::check(trailer.body(bytes.as_ref()), trailer.k)?,
+            (Family::RibbonCompact, None) => {
+                Bumped::<4>::check(trailer.body(bytes.as_ref()), trailer.k)?
+            }
             _ => return Err(trailer.wrong_kind("ribbon")),
         }
-        Ok(Self { region: Region::of(bytes.as_ref()), bytes, trailer, backend: Backend::best() })
+        let region = Region::of(trailer.body(bytes.as_ref()));
+        Ok(Self { region, bytes, trailer, backend: Backend::best() })
     }
 
     #[inline(always)]
     fn source(&self) -> Whole<'_> {
-        Whole { bytes: self.as_bytes(), region: self.region }
+        Whole { bytes: self.trailer.body(self.as_bytes()), region: self.region }
     }
 
     #[inline(always)]

@@ -12,9 +12,8 @@ use crate::probe::HashFilter;
 /// The filters may be of mixed families, as [`AnyFilter`](crate::AnyFilter)s or as pointers to
 /// `dyn HashFilter`.
 ///
-/// **`hash` must come from the function that each filter was built with.** A hash does not say
-/// which function made it, so a filter of another [tag](HashFilter::hash_tag) may answer no for a
-/// member. Where tags may differ, as while an engine changes its hash, use [`probe_all_tagged`].
+/// `hash` is the key's [`KeyHash::of`]. A filter with a [tag](HashFilter::hash_tag) cannot judge that,
+/// and answers maybe: [`probe_all_tagged`] serves those.
 ///
 /// ```
 /// use cribble::{KeyHash, Spec, lsm};
@@ -34,9 +33,7 @@ pub fn probe_all<'a, F: HashFilter + ?Sized + 'a>(
     filters: impl IntoIterator<Item = &'a F, IntoIter: Clone>,
     hash: KeyHash,
 ) -> impl Iterator<Item = bool> {
-    let filters = filters.into_iter();
-    filters.clone().for_each(|filter| filter.prefetch(hash));
-    filters.map(move |filter| filter.contains_hash(hash))
+    probe_all_tagged(filters, hash, 0)
 }
 
 /// As [`probe_all`], for a `hash` from the function that `tag` names: 0 for [`KeyHash::of`]. A filter
@@ -56,6 +53,6 @@ pub fn probe_all_tagged<'a, F: HashFilter + ?Sized + 'a>(
     tag: u8,
 ) -> impl Iterator<Item = bool> {
     let filters = filters.into_iter();
-    let answers = probe_all(filters.clone(), hash);
-    filters.zip(answers).map(move |(filter, maybe)| maybe || filter.hash_tag() != tag)
+    filters.clone().for_each(|filter| filter.prefetch(hash));
+    filters.map(move |filter| filter.contains_hash(hash) | (filter.hash_tag() != tag))
 }

@@ -47,6 +47,7 @@ pub struct AtomicBloom {
     memory: Atomics,
     /// With no keys: `inserts` counts those.
     trailer: Trailer,
+    capacity: u64,
     inserts: Alone,
 }
 
@@ -86,7 +87,7 @@ impl AtomicBloom {
     pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
         let len = addressable(lines_for(&spec, capacity)? * LINE as u64)?;
         let (memory, inserts) = (Atomics::new(Memory::zeroed(len)?), Alone(AtomicUsize::new(0)));
-        Ok(Self { memory, trailer: spec.trailer(0, None), inserts })
+        Ok(Self { memory, trailer: spec.trailer(0, None), capacity, inserts })
     }
 
     inserts_by_key!();
@@ -123,12 +124,25 @@ impl AtomicBloom {
     ///
     /// If memory runs out.
     pub fn freeze(&self) -> Result<BlockedBloom> {
-        let mut draft = Draft::zeroed((self.memory.lines().len() * LINE) as u64, self.trailer)?;
+        let len = (self.memory.lines().len() * LINE) as u64;
+        let mut draft = Draft::zeroed(len, self.trailer, self.capacity)?;
         let copies = draft.payload_mut().as_chunks_mut().0.iter_mut();
         copies.zip(self.stored_lines()).for_each(|(copy, line)| *copy = line);
         draft.trailer.add_keys(self.key_count());
         draft.recount();
         Ok(draft.freeze())
+    }
+
+    /// Removes every key, and keeps the size. No other thread may be using it, since a key that was
+    /// inserted meanwhile could be half lost.
+    pub fn clear(&mut self) {
+        self.memory.lines().as_flattened().iter().for_each(|word| word.store(0, Relaxed));
+        *self.inserts.0.get_mut() = 0;
+    }
+
+    /// How many keys it was sized for.
+    pub fn capacity(&self) -> u64 {
+        self.capacity
     }
 
     /// How many inserts there have been. Every repeat counts.

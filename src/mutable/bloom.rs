@@ -1,17 +1,17 @@
-//! The blocked Bloom filter that takes inserts, unions and folds.
+//! The blocked Bloom filter that takes inserts, merges and folds.
 
 use super::by_key::inserts_by_key;
-use super::draft::{self, Draft, lines_for, must_match};
+use super::draft::{Draft, lines_for, must_match};
 use super::fill::{self, Fill};
 use crate::arch::Backend;
 use crate::build::without_repeats;
 use crate::error::Result;
 use crate::families::blocked::{self, Blocked};
 use crate::families::{BlockedBloom, Design, LINE, Whole};
-use crate::key::KeyHash;
+use crate::key::{KeyColumn, KeyColumns, KeyHash};
 use crate::probe::{Filter, HashFilter, probes_by_key};
 use crate::spec::Spec;
-use crate::store::Family;
+use crate::store::{Description, Family};
 
 /// A blocked Bloom filter that takes inserts from one thread. Unlike a
 /// [`Builder`](crate::Builder), it answers probes meanwhile and keeps no hashes, but it needs a
@@ -52,21 +52,21 @@ impl MutableBloom {
     ///
     /// # Errors
     ///
-    /// Unless the spec is blocked and unpartitioned, past 4,000,000,000 keys, or if memory runs
+    /// Unless the spec is blocked, with no partitions or prefixes; past 4,000,000,000 keys, or if memory runs
     /// out.
     pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
         let len = lines_for(&spec, capacity)? * LINE as u64;
-        Draft::zeroed(len, spec.trailer(0, None)).map(Self::of)
+        Draft::zeroed(len, spec.trailer(0, None), capacity).map(Self::of)
     }
 
     /// Copies a stored blocked Bloom filter, to add more keys. `hash_tag` names the hash that they
-    /// will go in by: 0 for XXH3.
+    /// will go in by: 0 for XXH3. A rule for prefixes is dropped, since inserts would not keep it.
     ///
     /// # Errors
     ///
     /// As [`BlockedBloom::open`], if the stored hash tag is another, or if memory runs out.
     pub fn open(stored: &[u8], hash_tag: u8) -> Result<Self> {
-        Draft::open(stored, Family::Blocked, hash_tag).map(Self::of)
+        Draft::open(stored, Family::Blocked, LINE, hash_tag).map(Self::of)
     }
 
     fn of(draft: Draft) -> Self {
@@ -90,25 +90,19 @@ impl MutableBloom {
         self.last = hashes.last().copied().or(self.last);
     }
 
-    /// Adds every key of a stored blocked Bloom filter, straight from its bytes.
+    /// As [`Builder::describe`](crate::Builder::describe). A filter that was opened or merged with
+    /// keys of unknown kinds stays undescribed.
     ///
     /// # Errors
     ///
-    /// As [`BlockedBloom::open`], or [`Error::Mismatch`](crate::Error::Mismatch) unless the two
-    /// agree in blocks, bits set for each key and hash tag, as filters of one spec and capacity do.
-    /// This filter is then unchanged.
-    pub fn union(&mut self, stored: &[u8]) -> Result<()> {
-        let other = draft::read(stored, Family::Blocked, self.hash_tag())?;
-        must_match("number of bits for each key", self.draft.trailer.k.into(), other.k.into())?;
-        must_match("number of blocks", self.blocks(), (stored.len() / LINE) as u64)?;
-        or(self.draft.payload_mut(), stored);
-        self.draft.trailer.add_keys(other.keys);
-        Ok(())
+    /// As there. The filter is then unchanged.
+    pub fn describe(&mut self, columns: &[KeyColumn]) -> Result<()> {
+        self.draft.set_description(self.draft.description().with(columns.iter().copied())?)
     }
 
-    /// Adds every key of another filter, with no checksum to compute: for threads that each fill
-    /// one. If their sizes differ, the result has the smaller, and is the filter that all the keys
-    /// would have made in that size.
+    /// Adds every key of another filter: one that another thread filled, or a stored one that was
+    /// [opened](Self::open). If their sizes differ, the result has the smaller, and is the filter
+    /// that all the keys would have made in that size.
     ///
     /// ```
     /// use cribble::{Filter, MutableBloom};
@@ -128,22 +122,49 @@ impl MutableBloom {
     ///
     /// [`Error::Mismatch`](crate::Error::Mismatch) unless the two agree in hash tag and in bits set
     /// for each key, and one's number of blocks divides the other's. Filters of one spec and
-    /// capacity do, however they were folded since. Or as [`fold`](Self::fold). This filter is then
-    /// unchanged.
+    /// capacity do, however they were folded since. It is the same error if this filter would have
+    /// to shrink to a capacity that the keys exceed. Or as [`describe`](Self::describe). This filter
+    /// is then unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         let (ours, theirs) = (self.draft.trailer, other.draft.trailer);
         must_match("hash tag", ours.hash_tag.into(), theirs.hash_tag.into())?;
         must_match("number of bits for each key", ours.k.into(), theirs.k.into())?;
+        let description =
+            self.draft.description().merged(ours.keys, other.draft.description(), theirs.keys)?;
         let (blocks, other_blocks) = (self.blocks(), other.blocks());
-        if !other_blocks.is_multiple_of(blocks) {
-            if !blocks.is_multiple_of(other_blocks) {
-                return must_match("number of blocks", blocks, other_blocks);
+        let mismatch = || must_match("number of blocks", blocks, other_blocks);
+        if other_blocks.is_multiple_of(blocks) {
+            self.draft.set_description(description)?;
+            fold_into(&mut self.draft, &other.draft);
+        } else if blocks.is_multiple_of(other_blocks) {
+            let mut smaller = folded_as(&self.draft, other_blocks, description)?;
+            fold_into(&mut smaller, &other.draft);
+            smaller.capacity = smaller.capacity.max(other.capacity());
+            let keys = Fill::of(smaller.lines(), ours.k).to_store(ours.keys + theirs.keys);
+            if keys > smaller.capacity {
+                return mismatch();
             }
-            self.draft = folded(&self.draft, other_blocks)?;
+            self.draft = smaller;
+        } else {
+            return mismatch();
         }
-        fold_into(&mut self.draft, &other.draft);
         self.draft.trailer.add_keys(theirs.keys);
         Ok(())
+    }
+
+    /// Removes every key, and keeps the size.
+    pub fn clear(&mut self) {
+        self.draft.clear();
+        self.last = None;
+    }
+
+    /// As `clone`, which aborts if memory runs out.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { draft: folded(&self.draft, self.blocks())?, ..*self })
     }
 
     /// Halves the filter, and returns whether it could: an odd number of blocks stays as it is. The
@@ -193,6 +214,12 @@ impl MutableBloom {
         self.draft.trailer.keys
     }
 
+    /// How many keys it was sized for, halved at each fold. A spec is not stored, so for a filter
+    /// that was [opened](Self::open) it is the number that sets half the bits.
+    pub fn capacity(&self) -> u64 {
+        self.draft.capacity
+    }
+
     /// An estimate of how many different keys went in, from the share of bits that are set. Within
     /// capacity, it is off by about 1% at a thousand keys and 0.1% at 100,000. Once every bit is
     /// set, it is [`key_count`](Self::key_count).
@@ -202,7 +229,7 @@ impl MutableBloom {
 
     /// How many blocks of 64 bytes there are.
     pub fn blocks(&self) -> u64 {
-        (self.draft.bytes.len() / LINE) as u64
+        (self.draft.payload().len() / LINE) as u64
     }
 
     /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
@@ -213,7 +240,7 @@ impl MutableBloom {
 
     #[inline(always)]
     fn view(&self) -> Whole<'_> {
-        Whole::of(&self.draft.bytes)
+        Whole::of(self.draft.payload())
     }
 }
 
@@ -222,7 +249,13 @@ fn rate(draft: &Draft) -> f64 {
 }
 
 fn folded(draft: &Draft, blocks: u64) -> Result<Draft> {
-    let mut folded = Draft::zeroed(blocks * LINE as u64, draft.trailer)?;
+    folded_as(draft, blocks, draft.description().with(KeyColumns::default())?)
+}
+
+fn folded_as(draft: &Draft, blocks: u64, description: Description) -> Result<Draft> {
+    let len = blocks * LINE as u64;
+    let capacity = draft.capacity / (draft.payload().len() as u64 / len);
+    let mut folded = Draft::described(len, draft.trailer, capacity, description)?;
     fold_into(&mut folded, draft);
     Ok(folded)
 }
@@ -232,7 +265,7 @@ fn folded(draft: &Draft, blocks: u64) -> Result<Draft> {
 /// A hash's line is `floor(hash * lines / 2^64)`, so dividing the count by a factor of it divides
 /// each line's number, rounding down: neighbours merge. Patterns do not change.
 fn fold_into(into: &mut Draft, from: &Draft) {
-    let (into, from) = (into.payload_mut(), from.bytes.as_chunks::<LINE>().0);
+    let (into, from) = (into.payload_mut(), from.payload().as_chunks::<LINE>().0);
     let factor = from.len() / (into.len() / LINE);
     if factor == 1 {
         return or(into, from.as_flattened());
@@ -255,7 +288,11 @@ impl Filter for MutableBloom {
     }
 
     fn size_in_bytes(&self) -> usize {
-        self.draft.bytes.len()
+        self.draft.stored_len()
+    }
+
+    fn key_columns(&self) -> KeyColumns<'_> {
+        self.draft.description().columns().growing()
     }
 }
 

@@ -57,7 +57,7 @@ impl CountingBloom {
     pub fn new(spec: Spec, capacity: u64) -> Result<Self> {
         let trailer = Trailer { family: Family::Counting, ..spec.trailer(0, None) };
         let len = lines_for(&spec, capacity)? * BLOCK as u64;
-        Ok(Self { draft: Draft::zeroed(len, trailer)? })
+        Ok(Self { draft: Draft::zeroed(len, trailer, capacity)? })
     }
 
     /// Copies what [`seal`](Self::seal) gave, to change it further. `hash_tag` names the hash that
@@ -68,7 +68,7 @@ impl CountingBloom {
     ///
     /// If the bytes are not a sound counting filter with that hash tag, or if memory runs out.
     pub fn open(stored: &[u8], hash_tag: u8) -> Result<Self> {
-        Ok(Self { draft: Draft::open(stored, Family::Counting, hash_tag)? })
+        Ok(Self { draft: Draft::open(stored, Family::Counting, BLOCK, hash_tag)? })
     }
 
     inserts_by_key!(mut);
@@ -76,9 +76,9 @@ impl CountingBloom {
     /// Adds a key by its hash.
     #[inline]
     pub fn insert_hash(&mut self, hash: KeyHash) {
-        let Draft { bytes, trailer, .. } = &mut self.draft;
-        counting::insert(bytes.bytes_mut(), trailer.k, hash.to_raw());
-        trailer.add_keys(1);
+        let k = self.draft.trailer.k;
+        counting::insert(self.draft.payload_mut(), k, hash.to_raw());
+        self.draft.trailer.add_keys(1);
     }
 
     /// Adds keys by their hashes, with their cache misses overlapped.
@@ -112,9 +112,9 @@ impl CountingBloom {
     /// As [`remove`](Self::remove), by hash.
     #[inline]
     pub fn remove_hash(&mut self, hash: KeyHash) -> bool {
-        let Draft { bytes, trailer, .. } = &mut self.draft;
-        let found = counting::remove(bytes.bytes_mut(), trailer.k, hash.to_raw());
-        trailer.keys = trailer.keys.saturating_sub(found.into());
+        let Trailer { k, keys, .. } = self.draft.trailer;
+        let found = counting::remove(self.draft.payload_mut(), k, hash.to_raw());
+        self.draft.trailer.keys = keys.saturating_sub(found.into());
         found
     }
 
@@ -152,15 +152,15 @@ impl CountingBloom {
     ///
     /// If memory runs out.
     pub fn freeze(&self) -> Result<BlockedBloom> {
-        let blocks = counting::blocks(&self.draft.bytes);
+        let blocks = counting::blocks(self.draft.payload());
         let lines = blocks.len() as u64;
         let trailer = Trailer { family: Family::Blocked, ..self.draft.trailer };
-        let mut frozen = Draft::zeroed(lines * LINE as u64, trailer)?;
+        let mut frozen = Draft::zeroed(lines * LINE as u64, trailer, self.capacity())?;
         for (line, block) in frozen.payload_mut().as_chunks_mut().0.iter_mut().zip(blocks) {
             *line = counting::to_line(block);
         }
         frozen.recount();
-        if counting::any_stuck(&self.draft.bytes) {
+        if counting::any_stuck(self.draft.payload()) {
             // The model reaches 1 before 2^16 keys a line.
             let rate = self.expected_fpr();
             let explains = |keys| model::rate(keys, lines, trailer.k) >= rate;
@@ -172,8 +172,18 @@ impl CountingBloom {
     /// As [`MutableBloom::distinct_keys`](crate::MutableBloom::distinct_keys), for the keys that are
     /// in the set now.
     pub fn distinct_keys(&self) -> u64 {
-        let lines = counting::blocks(&self.draft.bytes).iter().map(counting::to_line);
+        let lines = counting::blocks(self.draft.payload()).iter().map(counting::to_line);
         Fill::of(lines, self.draft.trailer.k).distinct(self.key_count())
+    }
+
+    /// Removes every key, and keeps the size.
+    pub fn clear(&mut self) {
+        self.draft.clear();
+    }
+
+    /// As [`MutableBloom::capacity`](crate::MutableBloom::capacity).
+    pub fn capacity(&self) -> u64 {
+        self.draft.capacity
     }
 
     /// Inserts less removals.
@@ -192,24 +202,24 @@ impl Filter for CountingBloom {
     probes_by_key!();
 
     fn expected_fpr(&self) -> f64 {
-        Whole::of(&self.draft.bytes).rate(&self.draft.trailer, Basis::Stored)
+        Whole::of(self.draft.payload()).rate(&self.draft.trailer, Basis::Stored)
     }
 
     fn size_in_bytes(&self) -> usize {
-        self.draft.bytes.len()
+        self.draft.stored_len()
     }
 }
 
 impl HashFilter for CountingBloom {
     #[inline]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        let (whole, k) = (Whole::of(&self.draft.bytes), self.draft.trailer.k);
+        let (whole, k) = (Whole::of(self.draft.payload()), self.draft.trailer.k);
         Counting::contains(whole, Backend::best(), k, hash.to_raw())
     }
 
     #[track_caller]
     fn contains_hashes(&self, hashes: &[KeyHash], out: &mut [bool]) {
-        Whole::of(&self.draft.bytes).contains_all(
+        Whole::of(self.draft.payload()).contains_all(
             &self.draft.trailer,
             Backend::best(),
             hashes,
@@ -219,7 +229,7 @@ impl HashFilter for CountingBloom {
 
     #[inline]
     fn prefetch(&self, hash: KeyHash) {
-        Counting::prefetch(Whole::of(&self.draft.bytes), self.draft.trailer.k, hash.to_raw());
+        Counting::prefetch(Whole::of(self.draft.payload()), self.draft.trailer.k, hash.to_raw());
     }
 
     fn hash_tag(&self) -> u8 {

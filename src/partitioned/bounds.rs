@@ -4,8 +4,7 @@
 //! | order's name | bound 1 | bound 2 | ... | prefix lengths | skip | head 1 | head 2 | ... |
 //! ```
 //!
-//! The first release wrote nothing after the bounds, and its readers pass over what is there. Only
-//! the bytewise order has a skip and heads.
+//! A text of version 1 may end after the bounds. Only the bytewise order has a skip and heads.
 
 use alloc::vec::Vec;
 
@@ -155,8 +154,15 @@ impl PrefixLens {
         (u64::from(self.longest) << 32 | u64::from(self.shortest)).to_le_bytes()
     }
 
-    /// Whether the filter may hold prefixes of this length.
-    pub(super) fn covers(self, len: usize) -> bool {
-        (self.shortest as usize..=self.longest as usize).contains(&len)
+    /// Whether keys were added with this length and no other. Where lengths vary, the rule that chose
+    /// them is not known, so a prefix may lie within a key whose own was cut elsewhere.
+    pub(super) fn is_only(self, len: usize) -> bool {
+        self.shortest == self.longest && self.longest as usize == len
+    }
+
+    /// What to store, given the longest key that was added with no prefix. If that could have had
+    /// one, the others' prefixes rule nothing out.
+    pub(super) fn given_bare(self, longest_bare: usize) -> Self {
+        if longest_bare >= self.shortest.max(1) as usize { Self::NONE } else { self }
     }
 }

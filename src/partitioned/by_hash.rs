@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::families::PayloadBuilder;
 use crate::spec::Spec;
 use crate::spec::partitions::{GROUP_LEN, INDEX_ENTRY_LEN, Plan, SPARE, WORKER_LEN, check_size};
-use crate::store::{Routing, Sink, reserve, resize};
+use crate::store::{Description, Routing, Sink, reserve, resize};
 
 /// One task's result.
 #[derive(Default)]
@@ -45,12 +45,12 @@ pub(crate) struct ByHashBuilder {
 impl ByHashBuilder {
     pub(crate) fn build(
         &mut self,
-        spec: &Spec,
+        (spec, description): (&Spec, &Description),
         hashes: Hashes,
         backend: Backend,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let plan = Plan::new(spec, hashes.len() as u64)?;
+        let plan = Plan::new(spec, hashes.len() as u64, description.paid_len())?;
         resize(&mut self.groups, plan.groups(), Group::default)?;
         let worker = || Worker {
             payload_builder: PayloadBuilder::new(backend),
@@ -73,14 +73,21 @@ impl ByHashBuilder {
         for_each(&mut self.groups, &mut self.workers, |worker, number, group| {
             plan.build_group(worker, number, self.sorted.hashes(number), group)
         })?;
-        self.assemble(spec, plan.partitions, sink)
+        self.assemble(spec, description, plan.partitions, sink)
     }
 
-    fn assemble(&self, spec: &Spec, partitions: u32, sink: &mut dyn Sink) -> Result<()> {
+    fn assemble(
+        &self,
+        spec: &Spec,
+        description: &Description,
+        partitions: u32,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
         let payload_len = self.groups.iter().map(|group| group.payloads.len() as u64).sum();
         let entries = self.groups.iter().flat_map(|group| &group.entries);
         let trailer = spec.trailer(entries.clone().map(Entry::keys).sum(), Some(Routing::Hash));
-        let footer = Footer { payload_len, partitions, text_len: 0 };
+        let trailer = trailer.describing(description);
+        let footer = Footer { payload_len, partitions, text_len: description.len() as u32 };
         check_size(spec.family(), payload_len + footer.index_len(&trailer))?;
         let bytes = sink.claim(payload_len + footer.index_len(&trailer))?;
         let (mut payloads, index) = bytes.split_at_mut(payload_len as usize);
@@ -94,7 +101,7 @@ impl ByHashBuilder {
             *to = bytemuck::cast(entry.at(offset));
             offset += entry.range().end;
         }
-        footer.write(index, &trailer);
+        footer.write(index, description, &trailer);
         trailer.seal(bytes);
         Ok(())
     }

@@ -20,7 +20,15 @@ pub(super) fn or_damaged(error: Error, bytes: &[u8]) -> Error {
     };
     let mut trailers = [Routing::Hash, Routing::Range].into_iter().flat_map(|routing| {
         Family::ALL.into_iter().flat_map(move |family| {
-            [0, 1, 2, 4, 8, 16].map(|k| Trailer { routing: Some(routing), family, k, ..stored })
+            [0, 1, 2, 4, 8, 16].into_iter().flat_map(move |k| {
+                [1, 2].map(|version| Trailer {
+                    routing: Some(routing),
+                    family,
+                    k,
+                    version,
+                    ..stored
+                })
+            })
         })
     });
     if verify(bytes).is_err() && trailers.any(|t| Footer::read(bytes, &t).is_ok() && fits(t)) {

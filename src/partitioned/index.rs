@@ -10,7 +10,7 @@ use super::layout::{Entry, Footer, index_checksum, route, stored_index_checksum}
 use super::order::{Bytewise, KeyOrder, is_bytewise};
 use crate::arch::Backend;
 use crate::error::{Error, Result};
-use crate::key::KeyHash;
+use crate::key::{KeyColumns, KeyHash, PrefixRule};
 use crate::spec::partitions::{INDEX_ENTRY_LEN, TAIL_LEN};
 use crate::store::{Buffer, Family, Routing, Trailer};
 
@@ -21,12 +21,8 @@ use crate::store::{Buffer, Family, Routing, Trailer};
 pub enum Lookup<'a> {
     /// A key. It cannot be judged under the caller's own hash tag.
     Key(&'a [u8]),
-    /// A prefix, as keys were added with it.
-    ///
-    /// Routed by key range, it is answered as by
-    /// [`RangeFilter::contains_prefix`](crate::RangeFilter::contains_prefix). **Routed by hash, it is
-    /// only a key:** such a filter does not record whether prefixes were added, and if this one was
-    /// not, it answers no even though keys start with it.
+    /// A prefix, answered as by [`AnyFilter::contains_prefix`](crate::AnyFilter::contains_prefix) or
+    /// [`RangeFilter::contains_prefix`](crate::RangeFilter::contains_prefix).
     Prefix(&'a [u8]),
     /// The hash of a key. It cannot be judged where routing is by key range.
     Hash(KeyHash),
@@ -131,7 +127,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
         if index_checksum(this.index(), &this.trailer) != this.checksum {
             return Err(Error::Damaged("the checksum of its index does not match"));
         }
-        this.check_order()
+        this.check_text()
     }
 
     /// Opens an index in constant time, with no allocation, for bytes from the caller's own cache.
@@ -142,7 +138,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     /// As [`open_with_order`](Self::open_with_order), as far as the last few bytes show.
     pub fn open_unverified_with_order(bytes: B, order: O) -> Result<Self> {
         let tail = read_tail(bytes.as_ref())?;
-        Self::new(bytes, order, tail)?.check_order()
+        Self::new(bytes, order, tail)?.check_text()
     }
 
     fn new(bytes: B, order: O, (trailer, footer): (Trailer, Footer)) -> Result<Self> {
@@ -162,7 +158,8 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
         Ok(this)
     }
 
-    fn check_order(self) -> Result<Self> {
+    fn check_text(self) -> Result<Self> {
+        self.trailer.check_description(self.index())?;
         let (stored, given) = (self.bounds().string(0), self.order.name());
         if self.routing() == Routing::Range && stored != given.as_bytes() {
             // A damaged length must not cause a large allocation.
@@ -192,6 +189,17 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
         self.trailer.keys
     }
 
+    /// As [`Filter::key_columns`](crate::Filter::key_columns).
+    pub fn key_columns(&self) -> KeyColumns<'_> {
+        self.trailer.described(self.index()).columns()
+    }
+
+    /// Which prefixes of its keys the filter holds.
+    #[inline]
+    pub fn prefixes(&self) -> Option<PrefixRule> {
+        self.trailer.described(self.index()).prefixes
+    }
+
     /// Which hash the keys went in by: 0 for XXH3, or the caller's own number.
     pub fn hash_tag(&self) -> u8 {
         self.trailer.hash_tag
@@ -219,8 +227,9 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
             (Routing::Range, Lookup::Hash(_)) => return None,
             (Routing::Hash, Lookup::Hash(hash)) => self.by_hash(hash),
             _ if self.trailer.hash_tag != 0 => return None,
-            (Routing::Hash, Lookup::Key(key) | Lookup::Prefix(key)) => {
-                self.by_hash(KeyHash::of(key))
+            (Routing::Hash, Lookup::Key(key)) => self.by_hash(KeyHash::of(key)),
+            (Routing::Hash, Lookup::Prefix(prefix)) => {
+                self.by_hash(KeyHash::of(self.prefixes()?.cut(prefix)?))
             }
             (Routing::Range, Lookup::Key(key)) => self.by_range(key),
             (Routing::Range, Lookup::Prefix(prefix)) => return self.by_prefix(prefix),
@@ -246,17 +255,18 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
 
     fn by_prefix(&self, prefix: &[u8]) -> Option<(Range<usize>, u64)> {
         let bounds = self.bounds();
-        if bounds.prefix_lens().is_some_and(|lens| !lens.covers(prefix.len())) {
-            return None;
-        }
+        let form = match self.prefixes() {
+            Some(rule) => rule.cut(prefix)?,
+            None => bounds.prefix_lens()?.is_only(prefix.len()).then_some(prefix)?,
+        };
         // The prefix's keys may start in the last partition whose bound is before them all, and go
-        // on through every partition whose bound is among them. Each of those holds the prefix if it
+        // on through every partition whose bound is among them. Each of those holds its form if it
         // holds one of its keys. An order that cannot say rules none out.
         let place = |bound: &[u8]| self.order.compare_to_prefix(bound, prefix);
         place(prefix)?;
         let first = bounds.last_where(|bound| place(bound).is_some_and(|o| o.is_lt()));
         let last = bounds.last_where(|bound| place(bound).is_none_or(|o| o.is_le()));
-        Some((first..last.max(first) + 1, KeyHash::of(prefix).to_raw()))
+        Some((first..last.max(first) + 1, KeyHash::of(form).to_raw()))
     }
 
     /// The bytes of a run of partitions.

@@ -11,7 +11,7 @@ use crate::families::{
 };
 use crate::key::KeyHash;
 use crate::spec::partitions::{INDEX_ENTRY_LEN, TAIL_LEN, check_size};
-use crate::store::{Routing, TRAILER_LEN, Trailer, le_u32, le_u64};
+use crate::store::{Description, Routing, TRAILER_LEN, Trailer, le_u32, le_u64};
 
 /// What chooses a hash's partition. Multiplying makes the choice depend on all its bits, so those
 /// that the partition goes on to use are as evenly spread there as in the whole set.
@@ -192,9 +192,10 @@ impl Footer {
         }
     }
 
-    /// Fills in the footer of an index that has room for it and the trailer.
-    pub(super) fn write(self, index: &mut [u8], trailer: &Trailer) {
+    /// Fills in the description and the footer of an index that has room for them and the trailer.
+    pub(super) fn write(self, index: &mut [u8], description: &Description, trailer: &Trailer) {
         let at = index.len() - TAIL_LEN;
+        description.write(&mut index[..at]);
         index[at..][..8].copy_from_slice(&self.payload_len.to_le_bytes());
         index[at + 8..][..4].copy_from_slice(&self.partitions.to_le_bytes());
         index[at + 12..][..4].copy_from_slice(&self.text_len.to_le_bytes());

@@ -5,8 +5,9 @@
 //!                                   '------------------ the index ------------------'
 //! ```
 //!
-//! Partitions are bare payloads. Only a filter routed by key range has text: the name of its key
-//! order, the lower bound of each partition after the first, and what `bounds.rs` describes.
+//! Partitions are bare payloads. The text of a filter routed by key range is the name of its key
+//! order, the lower bound of each partition after the first, and what `bounds.rs` describes. Either
+//! way, it ends in the description of the keys, if there is one.
 
 mod bounds;
 pub(crate) mod by_hash;

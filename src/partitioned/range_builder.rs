@@ -61,8 +61,8 @@ pub struct RangeBuilder<O = Bytewise> {
     text_ends: Vec<[u8; 4]>,
     text: Vec<u8>,
     prefix_lens: PrefixLens,
-    /// The bytes that `add` lends.
-    out: Vec<u8>,
+    /// The length of the longest key that was added with no prefix.
+    longest_bare: usize,
 }
 
 impl RangeBuilder {
@@ -98,13 +98,14 @@ impl<O: KeyOrder> RangeBuilder<O> {
             failure: None,
             keys: 0,
             payload_len: 0,
-            allowance_spent: (TAIL_LEN + PrefixLens::LEN + SKIP_LEN) as u64,
+            allowance_spent: (TAIL_LEN + PrefixLens::LEN + SKIP_LEN) as u64
+                + spec.description().paid_len(),
             checksum: Xxh3Default::new(),
             entries: Vec::new(),
             text_ends: Vec::new(),
             text: Vec::new(),
             prefix_lens: PrefixLens::NONE,
-            out: Vec::new(),
+            longest_bare: 0,
         };
         push_text(&mut builder.text, &mut builder.text_ends, builder.order.name().as_bytes())?;
         builder.allowance_spent += 4 + builder.text.len() as u64;
@@ -123,7 +124,9 @@ impl<O: KeyOrder> RangeBuilder<O> {
     }
 
     /// As [`add_into`](Self::add_into), and adds the key's first `prefix_len` bytes (or all, if it
-    /// has fewer) for [`RangeFilter::contains_prefix`](crate::RangeFilter::contains_prefix).
+    /// has fewer) for [`RangeFilter::contains_prefix`](crate::RangeFilter::contains_prefix). That
+    /// rules nothing out unless every key has the same length of prefix. For others, give the spec
+    /// a [`PrefixRule`](crate::PrefixRule).
     ///
     /// # Errors
     ///
@@ -137,37 +140,9 @@ impl<O: KeyOrder> RangeBuilder<O> {
         self.add_key(key, Some(prefix_len), out)
     }
 
-    /// As [`add_into`](Self::add_into), but returns the bytes. **They must be stored**, and the
-    /// compiler does not warn if they are dropped: prefer that form.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn add(&mut self, key: &[u8]) -> Result<&[u8]> {
-        self.add_and_lend(key, None)
-    }
-
-    /// As [`add_with_prefix_into`](Self::add_with_prefix_into), but returns the bytes, as
-    /// [`add`](Self::add) does.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn add_with_prefix(&mut self, key: &[u8], prefix_len: usize) -> Result<&[u8]> {
-        self.add_and_lend(key, Some(prefix_len))
-    }
-
     /// Picks the instruction set for building, for tests and benchmarks.
     pub fn set_backend(&mut self, backend: Backend) {
         self.payload_builder.backend = backend;
-    }
-
-    fn add_and_lend(&mut self, key: &[u8], prefix_len: Option<usize>) -> Result<&[u8]> {
-        let mut out = core::mem::take(&mut self.out);
-        out.clear();
-        self.add_key(key, prefix_len, &mut out)?;
-        self.out = out;
-        Ok(&self.out)
     }
 
     fn add_key(&mut self, key: &[u8], prefix_len: Option<usize>, out: &mut Vec<u8>) -> Result<()> {
@@ -198,9 +173,14 @@ impl<O: KeyOrder> RangeBuilder<O> {
             push_text(&mut self.text, &mut self.text_ends, bound)?;
             self.close_partition(Some(bound.len()), out)?;
         }
+        if let Some(rule) = self.spec.prefixes() {
+            self.collected.push_prefixes(key, rule)?;
+        }
         if let Some(len) = prefix_len {
-            self.collected.push_prefix(key, len)?;
+            self.collected.push_prefix(0, &key[..len.min(key.len())])?;
             self.prefix_lens.include(len);
+        } else {
+            self.longest_bare = self.longest_bare.max(key.len());
         }
         self.collected.push(KeyHash::of(key))?;
         self.last_key.clear();
@@ -238,16 +218,6 @@ impl<O: KeyOrder> RangeBuilder<O> {
         Ok(())
     }
 
-    /// As [`finish_into`](Self::finish_into), but returns the rest of the filter.
-    ///
-    /// # Errors
-    ///
-    /// As there.
-    pub fn finish(self) -> Result<Vec<u8>> {
-        let mut out = Vec::new();
-        self.finish_into(&mut out).map(|_| out)
-    }
-
     /// Appends the rest of the filter to `out`: the last partition, and the index.
     ///
     /// Returns where the index lies, counted from the filter's start. It runs to the filter's end.
@@ -261,9 +231,11 @@ impl<O: KeyOrder> RangeBuilder<O> {
         self.close_partition(None, out)?;
         let bounds = Bounds { ends: &self.text_ends, text: &self.text };
         let heads = if is_bytewise(&self.order) { bounds.make_heads()? } else { Vec::new() };
-        let text = [&self.text[..], &self.prefix_lens.to_bytes(), &heads];
-        let trailer = self.spec.trailer(self.keys, Some(Routing::Range));
-        let (partitions, text_len) = (self.entries.len() as u32, text_len(&text)?);
+        let lens = self.prefix_lens.given_bare(self.longest_bare).to_bytes();
+        let (text, description) = ([&self.text[..], &lens, &heads], self.spec.description());
+        let trailer = self.spec.trailer(self.keys, Some(Routing::Range)).describing(&description);
+        let text_len = text_len(text.map(<[u8]>::len).into_iter().chain([description.len()]))?;
+        let partitions = self.entries.len() as u32;
         let footer = Footer { payload_len: self.payload_len, partitions, text_len };
         let index = out.claim(footer.index_len(&trailer))?;
         let mut at = 0;
@@ -272,7 +244,7 @@ impl<O: KeyOrder> RangeBuilder<O> {
             index[at..][..part.len()].copy_from_slice(part);
             at += part.len();
         }
-        footer.write(index, &trailer);
+        footer.write(index, &description, &trailer);
         trailer.seal_with(index, |covered| {
             self.checksum.update(covered);
             self.checksum.digest()
@@ -283,12 +255,12 @@ impl<O: KeyOrder> RangeBuilder<O> {
 
 const TOO_MUCH_TEXT: Error = Error::TooLarge("an index holds less than 4 GiB of bounds");
 
-fn text_len(parts: &[&[u8]]) -> Result<u32> {
-    parts.iter().map(|part| part.len() as u64).sum::<u64>().try_into().or(Err(TOO_MUCH_TEXT))
+fn text_len(parts: impl IntoIterator<Item = usize>) -> Result<u32> {
+    parts.into_iter().map(|len| len as u64).sum::<u64>().try_into().or(Err(TOO_MUCH_TEXT))
 }
 
 fn push_text(text: &mut Vec<u8>, ends: &mut Vec<[u8; 4]>, more: &[u8]) -> Result<()> {
-    let end = text_len(&[text, more])?;
+    let end = text_len([text.len(), more.len()])?;
     if ends.len() >= u32::MAX as usize {
         return Err(TOO_MUCH_TEXT);
     }

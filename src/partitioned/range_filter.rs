@@ -9,6 +9,7 @@ use super::order::{Bytewise, KeyOrder};
 use crate::arch::{Backend, check_lengths, pipeline, worth_prefetching};
 use crate::error::Result;
 use crate::families::Basis;
+use crate::key::KeyColumns;
 use crate::probe::Filter;
 use crate::store::{Buffer, Routing, Trailer, verify};
 
@@ -88,26 +89,22 @@ impl<B: AsRef<[u8]>, O: KeyOrder> RangeFilter<B, O> {
         self.index.set_backend(backend);
     }
 
-    /// Whether any key may start with this prefix, among those that were added by
-    /// [`add_with_prefix_into`](crate::RangeBuilder::add_with_prefix_into).
+    /// Whether any key may start with this prefix. It is cut to the longest form that the spec's
+    /// [`PrefixRule`](crate::PrefixRule) stored, and with no such form the answer is maybe.
     ///
-    /// The filter records the shortest and the longest `prefix_len`. It answers maybe for a length
-    /// outside those two, and always if no prefix was added.
-    ///
-    /// **Within them, ask only about a prefix that your own rule would cut from a key.** The filter
-    /// does not know the rule, and answers no to any other. A filter that the first release wrote has
-    /// no record, so there this goes for every length.
+    /// With no rule, it can judge only the length that all keys were
+    /// [added with](crate::RangeBuilder::add_with_prefix_into).
     ///
     /// ```
     /// use cribble::{RangeBuilder, RangeFilter};
     ///
-    /// let (mut builder, mut stored) = (RangeBuilder::new("ribbon:fpr=0.01%".parse()?)?, Vec::new());
-    /// builder.add_with_prefix_into(b"user1/name", 6, &mut stored)?;
+    /// let (mut builder, mut stored) = (RangeBuilder::new("fpr=0.01%,until=/".parse()?)?, Vec::new());
+    /// builder.add_into(b"user1/name", &mut stored)?;
     /// builder.finish_into(&mut stored)?;
     /// let filter = RangeFilter::open(stored)?;
-    /// assert!(filter.contains_prefix(b"user1/") && !filter.contains_prefix(b"user2/"));
-    /// // It cannot judge other lengths.
-    /// assert!(filter.contains_prefix(b"item") && filter.contains_prefix(b"user2/na"));
+    /// assert!(filter.contains_prefix(b"user1/") && !filter.contains_prefix(b"user22/na"));
+    /// // No stored form is so short.
+    /// assert!(filter.contains_prefix(b"item"));
     /// # Ok::<(), cribble::Error>(())
     /// ```
     pub fn contains_prefix(&self, prefix: &[u8]) -> bool {
@@ -164,6 +161,10 @@ impl<B: AsRef<[u8]>, O: KeyOrder> Filter for RangeFilter<B, O> {
 
     fn size_in_bytes(&self) -> usize {
         self.as_bytes().len()
+    }
+
+    fn key_columns(&self) -> KeyColumns<'_> {
+        self.index.key_columns()
     }
 }
 

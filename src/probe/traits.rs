@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 
 use super::batch::{ITEMS, answers, fill, fill_bitmap, narrow};
 use crate::arch::check_lengths;
-use crate::key::{KeyHash, hash_in_chunks};
+use crate::key::{KeyColumns, KeyHash, hash_in_chunks};
 
 /// A set of keys that answers "maybe" (`true`) or "no" (`false`). A key that was added is never
 /// answered "no".
@@ -62,6 +62,12 @@ pub trait Filter {
 
     /// The size of the filter as stored.
     fn size_in_bytes(&self) -> usize;
+
+    /// The kinds of value that its keys were made from, if its builder was
+    /// [told](crate::Builder::describe).
+    fn key_columns(&self) -> KeyColumns<'_> {
+        KeyColumns::default()
+    }
 
     /// Answers a batch as a bitmap in Arrow's order: bit `i % 8` of `bitmap[i / 8]` is the answer
     /// for `keys[i]`. The spare bits of the last byte are cleared.
@@ -174,6 +180,7 @@ macro_rules! through_pointer {
                 expected_fpr() -> f64;
                 stored_fpr() -> f64;
                 size_in_bytes() -> usize;
+                key_columns() -> KeyColumns<'_>;
                 contains_batch_bitmap(keys: &[&[u8]], bitmap: &mut [u8]);
                 select_batch(keys: &[&[u8]], selection: &mut [u32]) -> usize;
             }

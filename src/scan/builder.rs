@@ -148,7 +148,7 @@ impl ScanBuilder {
         dispatch!(Backend::best(), |_simd, grid, codes, set| Grid::write(grid, codes, set));
         bytes[set_len as usize..][..self.stem_filter.len()].copy_from_slice(&self.stem_filter);
         Shape { cutter: self.cutter, span: self.spec.span(), grid }.write(bytes);
-        Trailer { keys, k: 0, family: Family::Scan, routing: None, hash_tag: 0 }.seal(bytes);
+        Trailer { keys, ..Trailer::new(Family::Scan) }.seal(bytes);
         Ok(())
     }
 

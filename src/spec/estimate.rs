@@ -5,7 +5,7 @@ use super::{COUNTS_EVERY_BYTE, Spec};
 use crate::error::Result;
 use crate::families::rate::{Goal, least};
 use crate::families::{Design, with_design};
-use crate::store::{Family, MAX_KEYS, check_key_count};
+use crate::store::{Family, MAX_KEYS, TRAILER_LEN, check_key_count};
 
 impl Spec {
     /// The stored size of a filter of `keys` distinct keys.
@@ -100,10 +100,11 @@ impl Spec {
     fn forecast(&self, keys: u64) -> Result<Forecast> {
         check_key_count(keys)?;
         let parts = u64::from(partition_count(self, keys));
-        let overhead = match self.partition_bytes() {
-            Some(_) => partitions::index_len(parts),
-            None => self.facts().overhead() as u64,
-        };
+        let overhead = self.description().paid_len()
+            + match self.partition_bytes() {
+                Some(_) => partitions::index_len(parts),
+                None => (self.facts().shape_len() + TRAILER_LEN) as u64,
+            };
         Ok(Forecast { parts, overhead, goal: self.goal(keys, overhead)? })
     }
 }

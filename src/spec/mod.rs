@@ -13,10 +13,15 @@ pub(crate) use text::{fraction, number, settings};
 use crate::error::{Error, Result};
 use crate::families::rate::{Goal, less_collisions, out_of_reach};
 use crate::families::{Design, Facts, Reach, Scale, facts, with_design};
-use crate::store::{Family, Routing, Trailer};
+use crate::key::PrefixRule;
+use crate::store::{Description, Family, Routing, Trailer};
 
 /// From this many keys up, `bits=` counts every stored byte.
 pub(crate) const COUNTS_EVERY_BYTE: u64 = 10_000;
+
+/// The lowest rate at which `blocked-xor` is the default. It is there 21% over the least space
+/// possible, and the gap to a ribbon only widens below.
+const LOWEST_FOR_XOR: f64 = 0.001;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Size {
@@ -27,13 +32,15 @@ enum Size {
 /// Which filter to build. It is checked when it is made, so a bad setting fails at start-up.
 ///
 /// The text form is `FAMILY:NAME=VALUE,...`, or `none` for a filter that always says maybe. The
-/// families are `blocked-xor`, `blocked`, `ribbon`, `ribbon-compact` and `classic`.
+/// families are `blocked-xor`, `blocked`, `ribbon`, `ribbon-compact` and `classic`. With none named,
+/// as in `fpr=1%`, it is `blocked-xor` down to a rate of 0.1%, and `ribbon` below.
 ///
 /// | Setting | Meaning |
 /// |---|---|
 /// | `fpr=0.01`, `fpr=1%`, `fpr=1/128` | The highest false-positive rate: from 2^-32 to 0.5, for `blocked` from 2e-8, and for `blocked-xor` from 1e-7. |
 /// | `bits=10` | Bits a key: from 1 to 64, for a ribbon to 32, and for `blocked-xor` from 5. From 10,000 keys up this caps every stored byte. Below that it buys the same rate, and size gives way. |
 /// | `partition=4096` | Split into partitions of about this many bytes: from 256 to 2^30. Not for `classic`. |
+/// | `prefix=8`; `until=/`; `until=0x2f,nth=2`; `until=/,nth=every` | Hold [prefixes](PrefixRule) of the keys too. Each distinct one counts as a key. |
 /// | `hash=1` | A tag from 1 to 255 for the caller's own hash function. 0 is XXH3. |
 ///
 /// Exactly one of `fpr` and `bits` is needed.
@@ -52,6 +59,7 @@ pub struct Spec {
     family: Family,
     size: Option<Size>,
     partition: Option<u32>,
+    prefixes: Option<PrefixRule>,
     hash_tag: u8,
     /// It follows from the above, and is worked out once.
     pub(crate) scale: Scale,
@@ -67,9 +75,45 @@ impl Spec {
         family: Family::None,
         size: None,
         partition: None,
+        prefixes: None,
         hash_tag: 0,
         scale: Scale { k: 0, bits: 0.0, rate: 1.0, caps_rate: false },
     };
+
+    /// A filter whose false-positive rate is at most `fpr`, of the family that suits it:
+    /// `blocked-xor` down to 0.1%, and `ribbon` below.
+    ///
+    /// ```
+    /// use cribble::{Family, Spec};
+    ///
+    /// assert_eq!(Spec::for_fpr(0.01)?, "fpr=1%".parse()?);
+    /// assert_eq!(Spec::for_fpr(0.001)?.family(), Family::BlockedXor);
+    /// assert_eq!(Spec::for_fpr(0.0009)?.family(), Family::Ribbon);
+    /// assert_eq!(Spec::for_bits(10.0)?.family(), Family::BlockedXor);
+    /// assert_eq!(Spec::for_bits(16.0)?.family(), Family::Ribbon);
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] unless `fpr` is from 2^-32 to 0.5.
+    pub fn for_fpr(fpr: f64) -> Result<Self> {
+        Self::with_fpr(if fpr >= LOWEST_FOR_XOR { Family::BlockedXor } else { Family::Ribbon }, fpr)
+    }
+
+    /// As [`for_fpr`](Self::for_fpr), by the rate that `bits` bits a key buy. Under 5 bits, which
+    /// `blocked-xor` needs, it is a ribbon.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] unless `bits` is from 1 to 32.
+    pub fn for_bits(bits: f64) -> Result<Self> {
+        // Asking first spares an error's text, for hosts that parse a spec when memory is short.
+        let suits_xor = bits >= reach(Family::BlockedXor)?.least_bits
+            && bits <= reach(Family::Ribbon)?.most_bits
+            && Self::with_bits(Family::BlockedXor, bits)?.scale.rate >= LOWEST_FOR_XOR;
+        Self::with_bits(if suits_xor { Family::BlockedXor } else { Family::Ribbon }, bits)
+    }
 
     /// A filter of `bits` bits a key.
     ///
@@ -163,6 +207,17 @@ impl Spec {
         Ok(self)
     }
 
+    /// The same filter with prefixes of its keys, for
+    /// [`contains_prefix`](crate::AnyFilter::contains_prefix). It is then built from keys, and not
+    /// from hashes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSpec`] if the rule's length or `nth` is zero.
+    pub fn with_prefixes(self, rule: PrefixRule) -> Result<Self> {
+        Ok(Self { prefixes: Some(rule.checked()?), ..self })
+    }
+
     /// The same filter for the caller's own hashes, marked with a `tag` other than 0. Probes by key
     /// then answer maybe, since the library cannot hash a key that way.
     #[must_use]
@@ -191,6 +246,11 @@ impl Spec {
         self.partition
     }
 
+    /// Which prefixes of its keys the filter holds.
+    pub const fn prefixes(&self) -> Option<PrefixRule> {
+        self.prefixes
+    }
+
     /// Which hash the keys go in by: 0 for XXH3, or the caller's own number.
     pub const fn hash_tag(&self) -> u8 {
         self.hash_tag
@@ -211,7 +271,18 @@ impl Spec {
     }
 
     pub(crate) fn trailer(&self, keys: u64, routing: Option<Routing>) -> Trailer {
-        Trailer { keys, k: self.scale.k, family: self.family, routing, hash_tag: self.hash_tag }
+        Trailer {
+            keys,
+            k: self.scale.k,
+            routing,
+            hash_tag: self.hash_tag,
+            ..Trailer::new(self.family)
+        }
+    }
+
+    /// What the spec itself says of a filter's keys.
+    pub(crate) fn description(&self) -> Description {
+        Description::new(self.prefixes)
     }
 
     pub(crate) fn keys_a_partition(&self) -> u64 {
@@ -261,6 +332,9 @@ pub(crate) fn reach(family: Family) -> Result<Reach> {
         (None, Family::Locator) => {
             invalid(format_args!("{family} takes a LocatorBuilder, and not a Spec"))
         }
+        (None, Family::Dynamic) => {
+            invalid(format_args!("{family} has no spec: give a DynamicFilter a rate"))
+        }
         (None, _) => invalid(format_args!("{family} takes no size")),
     }
 }
@@ -278,6 +352,6 @@ impl Hash for Spec {
     fn hash<H: Hasher>(&self, state: &mut H) {
         // A size is above zero, so equal ones have equal bits.
         let size = [self.bits(), self.fpr()].map(|size| size.map(f64::to_bits));
-        (self.family, size, self.partition, self.hash_tag).hash(state);
+        (self.family, size, self.partition, self.prefixes, self.hash_tag).hash(state);
     }
 }

@@ -7,13 +7,13 @@ use crate::build::task_sort::{self, TASK_KEYS, TASKS, threads_for};
 use crate::error::{Error, Result};
 use crate::families::facts;
 use crate::families::rate::Goal;
-use crate::store::{Family, TRAILER_LEN};
+use crate::store::{FOOTER_LEN, Family, TRAILER_LEN};
 
 /// What the index of a partitioned filter spends on each partition.
 pub(crate) const INDEX_ENTRY_LEN: usize = 32;
 
 /// The footer and the trailer.
-pub(crate) const TAIL_LEN: usize = 24 + TRAILER_LEN;
+pub(crate) const TAIL_LEN: usize = FOOTER_LEN + TRAILER_LEN;
 
 /// The most that a build keeps for each thread and each group, beside what those point to.
 pub(crate) const WORKER_LEN: u64 = 1024;
@@ -49,16 +49,18 @@ pub(crate) struct Plan<'a> {
     pub goal: Option<Goal>,
     /// The length of a payload of one key.
     smallest: u64,
+    /// What the description takes of a capped filter.
+    described: u64,
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(spec: &'a Spec, keys: u64) -> Result<Self> {
+    pub(crate) fn new(spec: &'a Spec, keys: u64, described: u64) -> Result<Self> {
         let partitions = partition_count(spec, keys);
         let for_cache = TASK_KEYS as u64 / spec.keys_a_partition();
         let group = for_cache.max(u64::from(partitions) / (4 * TASKS as u64)).next_power_of_two();
         let goal = if spec.is_capped(keys) { None } else { Some(spec.rate_goal(keys)?) };
         let smallest = spec.payload_len(1, spec.rate_goal(1)?);
-        Ok(Self { spec, keys, smallest, partitions, group_shift: group.ilog2(), goal })
+        Ok(Self { spec, keys, smallest, described, partitions, group_shift: group.ilog2(), goal })
     }
 
     pub(crate) fn groups(&self) -> usize {
@@ -70,7 +72,8 @@ impl<'a> Plan<'a> {
     /// and ends, and not its length, keeps the roundings from adding up.
     pub(crate) fn share(&self, partition: usize, keys: Range<u64>) -> Goal {
         let (unit, partitions) = (self.spec.facts().unit, u64::from(self.partitions));
-        let total = self.spec.allowance(self.keys).unwrap_or(0) - index_len(partitions);
+        let total =
+            self.spec.allowance(self.keys).unwrap_or(0) - index_len(partitions) - self.described;
         let fixed = self.smallest.min(total / partitions / 2);
         let end_of = |before: usize, keys: u64| {
             let by_keys =
@@ -83,7 +86,7 @@ impl<'a> Plan<'a> {
 
 /// The scratch of a build of `bytes` bytes, where one payload's is `solving`.
 pub(crate) fn scratch(spec: &Spec, keys: u64, bytes: u64, solving: impl Fn(u64) -> u64) -> u64 {
-    let Ok(plan) = Plan::new(spec, keys) else { return 0 };
+    let Ok(plan) = Plan::new(spec, keys, 0) else { return 0 };
     let (partitions, groups) = (u64::from(plan.partitions), plan.groups() as u64);
     // Each thread holds one group's hashes and a four-byte edge for each of its partitions. Repeats
     // may put nearly all of those hashes in one partition.

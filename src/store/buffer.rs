@@ -37,7 +37,6 @@ impl Buffer {
 
     #[doc(hidden)]
     pub fn copy_on_small_pages(bytes: &[u8]) -> Result<Self> {
-        crate::set_huge_pages(false);
         Self::copy_of(bytes)
     }
 

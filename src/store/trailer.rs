@@ -12,12 +12,14 @@ use core::fmt;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::le_u64;
+use super::{Described, Description, le_u64};
 use crate::error::{Error, Result};
 
 pub(crate) const TRAILER_LEN: usize = 24;
 const MAGIC: [u8; 4] = *b"crib";
-const VERSION: u8 = 1;
+
+/// What a partitioned filter has between its description and its trailer.
+pub(crate) const FOOTER_LEN: usize = 24;
 
 /// The most keys in one filter or partition. It keeps a ribbon's offsets and a Bloom filter's line
 /// numbers within 32 bits.
@@ -63,11 +65,13 @@ pub enum Family {
     Scan = 7,
     /// An index from a key to the places that may hold it. It has a builder and a type of its own.
     Locator = 8,
+    /// A filter that grows and takes removals. It has a type of its own.
+    Dynamic = 9,
 }
 
 impl Family {
     /// By code.
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::None,
         Self::Blocked,
         Self::Ribbon,
@@ -77,6 +81,7 @@ impl Family {
         Self::BlockedXor,
         Self::Scan,
         Self::Locator,
+        Self::Dynamic,
     ];
 
     /// The name that a [`Spec`](crate::Spec) uses.
@@ -91,6 +96,7 @@ impl Family {
             Self::Counting => "counting",
             Self::Scan => "scan",
             Self::Locator => "locator",
+            Self::Dynamic => "dynamic",
         }
     }
 }
@@ -119,9 +125,58 @@ pub(crate) struct Trailer {
     pub family: Family,
     pub routing: Option<Routing>,
     pub hash_tag: u8,
+    /// 2 if the filter has a description, and otherwise 1.
+    pub version: u8,
+    /// The length of a whole filter's description. A partitioned filter's is part of its index.
+    pub description_len: u16,
 }
 
 impl Trailer {
+    /// That of an empty, whole filter with no description.
+    #[inline(always)]
+    pub(crate) const fn new(family: Family) -> Self {
+        Self { keys: 0, k: 0, family, routing: None, hash_tag: 0, version: 1, description_len: 0 }
+    }
+
+    /// The same for a filter with this description.
+    pub(crate) fn describing(self, description: &Description) -> Self {
+        let description_len = if self.routing.is_none() { description.len() as u16 } else { 0 };
+        Self { version: if description.len() == 0 { 1 } else { 2 }, description_len, ..self }
+    }
+
+    /// The length of the trailer, with a whole filter's description.
+    #[inline(always)]
+    pub(crate) fn tail_len(&self) -> usize {
+        TRAILER_LEN + usize::from(self.description_len)
+    }
+
+    /// All of a filter's `bytes` that come before the [tail](Self::tail_len).
+    #[inline(always)]
+    pub(crate) fn body<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        &bytes[..bytes.len().saturating_sub(self.tail_len())]
+    }
+
+    /// The description in `bytes`, which end in this trailer. One that cannot be read says nothing.
+    #[inline]
+    pub(crate) fn described<'a>(&self, bytes: &'a [u8]) -> Described<'a> {
+        self.find_description(bytes).unwrap_or_default()
+    }
+
+    /// [`read`](Self::read) does this for a whole filter. A partitioned one's needs its index.
+    #[inline]
+    pub(crate) fn check_description(&self, bytes: &[u8]) -> Result<()> {
+        if self.version == 1 { Ok(()) } else { self.find_description(bytes)?.checked().map(drop) }
+    }
+
+    #[inline]
+    fn find_description<'a>(&self, bytes: &'a [u8]) -> Result<Described<'a>> {
+        if self.version == 1 {
+            return Ok(Described::default());
+        }
+        let after = TRAILER_LEN + if self.routing.is_some() { FOOTER_LEN } else { 0 };
+        Described::at_end(&bytes[..bytes.len().saturating_sub(after)])
+    }
+
     /// Counts more keys, up to the most that the field's seven bytes hold.
     #[inline]
     pub(crate) fn add_keys(&mut self, more: u64) {
@@ -139,7 +194,7 @@ impl Trailer {
             self.family as u8,
             routing,
             self.hash_tag,
-            VERSION,
+            self.version,
         ]);
         fields[12..].copy_from_slice(&MAGIC);
         fields
@@ -148,6 +203,13 @@ impl Trailer {
     /// Writes the trailer over the last [`TRAILER_LEN`] bytes of a filter.
     pub(crate) fn seal(&self, filter: &mut [u8]) {
         self.seal_with(filter, xxh3_64);
+    }
+
+    /// Writes a description and the trailer over the end of a whole filter.
+    pub(crate) fn seal_described(self, description: &Description, filter: &mut [u8]) {
+        let end = filter.len() - TRAILER_LEN;
+        description.write(&mut filter[..end]);
+        self.describing(description).seal(filter);
     }
 
     /// As [`seal`](Self::seal) for the end of a filter, where `hash` takes in what came before.
@@ -168,32 +230,40 @@ impl Trailer {
                 return Err(Error::Newer(field));
             }
         }
+        if trailer.routing.is_none() {
+            trailer.check_description(bytes)?;
+        }
         Ok(trailer)
     }
 
     /// As [`read`](Self::read), unchecked.
     #[inline(always)]
     pub(crate) fn of(bytes: &[u8]) -> Self {
-        let stored = bytes.last_chunk().unwrap_or(&[0; TRAILER_LEN]);
+        let (before, stored) = bytes.split_last_chunk().unwrap_or((&[], &[0; TRAILER_LEN]));
         let family = Family::ALL.get(usize::from(stored[8])).copied().unwrap_or(Family::None);
         let routing = match stored[9] {
             1 => Some(Routing::Hash),
             2 => Some(Routing::Range),
             _ => None,
         };
+        let version = if stored[11] == 2 { 2 } else { 1 };
+        let is_described = version == 2 && routing.is_none();
         Self {
             keys: le_u64(stored, 0) << 8 >> 8,
             k: stored[7],
             family,
             routing,
             hash_tag: stored[10],
+            version,
+            description_len: if is_described { Described::len_at_end(before) } else { 0 },
         }
     }
 
-    /// Whether `bytes` end in the trailer of a whole filter of this `family`, in one comparison.
+    /// Whether `bytes` end in the trailer of a whole filter of this `family` and of version 1, in one
+    /// comparison.
     #[inline(always)]
     pub(crate) fn is_whole(bytes: &[u8], family: Family) -> bool {
-        let expected = Self { keys: 0, k: 0, family, routing: None, hash_tag: 0xFF }.fields();
+        let expected = Self { hash_tag: 0xFF, ..Self::new(family) }.fields();
         let stored = bytes.last_chunk::<TRAILER_LEN>();
         stored.is_some_and(|stored| le_u64(stored, 8) | 0xFF << 16 == le_u64(&expected, 8))
     }
@@ -216,12 +286,6 @@ fn find(bytes: &[u8]) -> Result<&[u8; TRAILER_LEN]> {
         Some(trailer) if trailer[12..16] == MAGIC => Ok(trailer),
         _ => Err(Error::NotAFilter),
     }
-}
-
-/// All that comes before the trailer.
-#[inline(always)]
-pub(crate) fn body(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len().saturating_sub(TRAILER_LEN)]
 }
 
 /// Checks every byte of a stored filter against its checksum.

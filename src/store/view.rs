@@ -16,7 +16,7 @@ macro_rules! stored_filter {
                 Self::open_unverified(bytes)
             }
 
-            /// Opens stored bytes in constant time, with no allocation, for callers that have a
+            /// Opens stored bytes in time that does not grow with their keys, with no allocation, for callers that have a
             /// checksum of their own. Damaged bytes may give wrong answers, but never a panic or
             /// undefined behaviour.
             ///

@@ -168,14 +168,18 @@ fn other_specs_and_sizes_are_refused() {
     }
 }
 
+fn merge_stored(filter: &mut MutableBloom, stored: &[u8]) -> Result<(), Error> {
+    filter.merge(&MutableBloom::open(stored, filter.hash_tag())?)
+}
+
 #[test]
-fn union_and_reopening_equal_inserting_all() {
+fn merging_and_reopening_equal_inserting_all() {
     let spec = blocked(10.0);
     let whole = filled(&spec, 100_000, 0..100_000).freeze();
     let part = filled(&spec, 100_000, 0..40_000).freeze();
 
     let mut united = filled(&spec, 100_000, 40_000..100_000);
-    united.union(part.as_bytes()).unwrap();
+    merge_stored(&mut united, part.as_bytes()).unwrap();
     assert_rate_is_honest(&united);
     let mut reopened = MutableBloom::open(part.as_bytes(), 0).unwrap();
     reopened.insert_hashes(&hashes(40_000..100_000));
@@ -184,7 +188,7 @@ fn union_and_reopening_equal_inserting_all() {
 }
 
 #[test]
-fn a_refused_union_names_its_cause_and_changes_nothing() {
+fn a_refused_merge_names_its_cause_and_changes_nothing() {
     let spec = blocked(10.0);
     let mut filter = filled(&spec, 1000, 0..500);
     let stored = |spec, capacity| filled(&spec, capacity, 500..600).freeze().as_bytes().to_vec();
@@ -192,7 +196,8 @@ fn a_refused_union_names_its_cause_and_changes_nothing() {
     let mut damaged = stored(spec, 1000);
     damaged[0] ^= 1;
     for (other, cause) in [
-        (stored(spec, 2000), "number of blocks"),
+        (stored(spec, 1500), "number of blocks"),
+        (stored(spec, 100), "number of blocks"),
         (stored(blocked(5.0), 2000), "number of bits"),
         (stored(spec.with_hash_tag(1), 1000), "hash tag is 1"),
         (damaged, "checksum"),
@@ -201,17 +206,18 @@ fn a_refused_union_names_its_cause_and_changes_nothing() {
         (CountingBloom::new(spec, 250).unwrap().seal().to_vec(), "found counting"),
         (vec![], "not a cribble filter"),
     ] {
-        let error = filter.union(&other).unwrap_err().to_string();
+        let error = merge_stored(&mut filter, &other).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
     assert_eq!(filter.freeze().as_bytes(), filled(&spec, 1000, 0..500).freeze().as_bytes());
 }
 
 #[test]
-fn the_key_count_survives_any_number_of_unions() {
+fn the_key_count_survives_any_number_of_merges() {
     let mut filter = filled(&blocked(10.0), 1000, 0..1000);
     for _ in 0..70 {
-        filter.union(filter.clone().freeze().as_bytes()).unwrap();
+        let stored = filter.clone().freeze();
+        merge_stored(&mut filter, stored.as_bytes()).unwrap();
     }
     assert!(filter.freeze().key_count().abs_diff(1000) < 50);
 
@@ -367,7 +373,7 @@ proptest! {
         let frozen: Result<BlockedBloom, Error> = if family == 1 {
             MutableBloom::open(&bytes, 0).and_then(|mut filter| {
                 filter.insert_hashes(&keys);
-                filter.union(&bytes).and(filter.fold()).map(|_| filter.freeze())
+                merge_stored(&mut filter, &bytes).and(filter.fold()).map(|_| filter.freeze())
             })
         } else {
             CountingBloom::open(&bytes, 0).and_then(|mut filter| {

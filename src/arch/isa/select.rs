@@ -1,9 +1,8 @@
 //! Finding the nth set bit of a word.
 
-use super::avx2::Avx2;
-use super::avx512::Avx512;
 use super::portable::Portable;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use super::{avx2::Avx2, avx512::Avx512};
 
 /// An instruction set's way to find a set bit.
 pub(crate) trait Select: Copy {

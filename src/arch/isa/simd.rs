@@ -72,8 +72,8 @@ pub(crate) unsafe trait Simd: Copy {
     #[inline(always)]
     fn all_signs_of_eight(self, vector: impl Fn(usize) -> Self::V) -> [bool; 8] {
         let mut answers = [false; 8];
-        for i in 0..8 {
-            answers[i] = self.all_signs(vector(i));
+        for (i, answer) in answers.iter_mut().enumerate() {
+            *answer = self.all_signs(vector(i));
         }
         answers
     }

@@ -26,7 +26,8 @@ pub(crate) fn sector_of(word: usize, k: u8) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::arch::{Backend, bloom::with_k};
+    use crate::arch::Backend;
+    use crate::arch::kernels::bloom::with_k;
     use crate::families::blocked::insert_batch;
     use crate::key::KeyHash;
 

@@ -9,7 +9,6 @@ use crate::arch::{Backend, pipeline, prefetch, wide_mul};
 use crate::build::Hashes;
 use crate::error::{Error, Result};
 use crate::families::rate::{Goal, LOWEST_FPR, with_collisions};
-use crate::store::body;
 
 /// 2^64 over the golden ratio.
 const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -71,7 +70,7 @@ impl Design for Classic {
     }
 
     fn contains<'a>(source: impl Source<'a>, _: Backend, k: u8, hash: u64) -> bool {
-        let payload = body(source.bytes());
+        let payload = source.bytes();
         let is_set = |(at, bit): (usize, u8)| payload.get(at).is_none_or(|byte| byte & bit != 0);
         positions(hash, k, payload.len()).all(is_set)
     }
@@ -91,7 +90,7 @@ impl Design for Classic {
     }
 
     fn prefetch<'a>(source: impl Source<'a>, k: u8, hash: u64) {
-        let payload = body(source.bytes());
+        let payload = source.bytes();
         positions(hash, k.min(PREFETCHED), payload.len()).for_each(|(at, _)| prefetch(payload, at));
     }
 

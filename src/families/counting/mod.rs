@@ -2,8 +2,7 @@
 //! counter for each bit.
 //!
 //! A line becomes a block of 256 bytes. Bit `b` of the line's word `w` becomes counter `32w + b`,
-//! and counter `c` is the low half of byte `c / 2` if `c` is even, and else the high half. A trailer
-//! is shorter than a block, so every function here takes bytes with or without one.
+//! and counter `c` is the low half of byte `c / 2` if `c` is even, and else the high half.
 
 use super::blocked::{Blocked, model};
 use super::{Basis, Design, Facts, LINE, Payload, Source};

@@ -23,9 +23,27 @@ pub(crate) use build::Solver;
 use super::{Basis, Design, Facts, Payload, Reach, Region, Scale, Shape, Source};
 use crate::arch::Backend;
 use crate::arch::kernels::ribbon_window::Words;
-use crate::build::Hashes;
+use crate::build::{Hashes, distinct};
 use crate::error::{Error, Result};
 use crate::families::rate::{Goal, LOWEST_FPR, with_collisions};
+use crate::key::KeyHash;
+
+/// Each equation sets one slot, and the others stay zero. So with `n` equations, an absent key whose
+/// fingerprint is zero passes with chance `2^-n` more, and it is the same keys in every filter. With
+/// this many, a read meets many small tables as independent trials.
+const FEWEST: usize = 16;
+
+/// Fewer than [`FEWEST`] hashes, and made-up ones that depend on them all. They take no more space,
+/// since the smallest ribbon has 64 slots.
+fn padded(hashes: Hashes) -> [u64; FEWEST] {
+    let mut all = [0; FEWEST];
+    all.iter_mut().zip(hashes.iter()).for_each(|(slot, hash)| *slot = hash);
+    let len = distinct(&mut all[..hashes.len()]).len();
+    let mix = |hash| KeyHash::of_u64(hash).to_raw();
+    let seed = all[..len].iter().fold(0, |seed, hash| mix(seed ^ hash));
+    (0..).zip(&mut all[len..]).for_each(|(i, slot)| *slot = mix(seed.wrapping_add(i)));
+    all
+}
 
 pub(crate) struct Bumped<const W: usize>;
 
@@ -81,7 +99,10 @@ impl<const W: usize> Design for Bumped<W> {
         hashes: Hashes,
         goal: Goal,
     ) -> Result<(u64, Shape)> {
-        solver.eliminate::<W>(hashes, backend)?;
+        match hashes.len() {
+            1..FEWEST => solver.eliminate::<W>(Hashes::counted(&padded(hashes), 0), backend)?,
+            _ => solver.eliminate::<W>(hashes, backend)?,
+        }
         let (shape, len) = solver.shape(W, goal);
         Ok((len, shape))
     }

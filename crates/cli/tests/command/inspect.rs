@@ -51,7 +51,9 @@ fn another_hash_or_order_is_described_but_not_queried() {
     assert_eq!(folder.json("inspect tagged --json")["hash_tag"], 7);
     folder.fails("query tagged", "hash tag 7");
 
-    folder.write("ordered", RangeBuilder::with_order(spec, Reversed).unwrap().finish().unwrap());
+    let mut stored = Vec::new();
+    RangeBuilder::with_order(spec, Reversed).unwrap().finish_into(&mut stored).unwrap();
+    folder.write("ordered", stored);
     assert_eq!(folder.json("inspect ordered --json")["key_order"], "reversed");
     folder.fails("query ordered", "key order (\"reversed\")");
 }
