@@ -125,3 +125,11 @@ fn durations() {
     }
     assert_eq!(["90", "10:61", "1:00 PM", ""].map(parse::duration), [None; 4]);
 }
+
+#[test]
+fn a_number_has_one_plain_spelling() {
+    let plain = |text| parse::number(text).unwrap().to_plain(9);
+    let spelled = ["+1001.00", "1E3", "-1.250e1", "-.05", "-0.0"].map(|text| plain(text).unwrap());
+    assert_eq!(spelled, ["1001", "1000", "-12.5", "-0.05", "0"]);
+    assert_eq!(["1e10", "1e-10", "inf"].map(plain), [None, None, None]);
+}

@@ -80,6 +80,20 @@ impl Number<'_> {
         Some(exact.coefficient.checked_mul(power)?.to_le_bytes())
     }
 
+    /// Its shortest digits with no exponent, if the point moves by at most `most_places`.
+    pub fn to_plain(&self, most_places: usize) -> Option<String> {
+        let Exact { coefficient, scale, .. } = self.exact?;
+        let places = Some(scale.unsigned_abs() as usize).filter(|&places| places <= most_places)?;
+        let (sign, digits) =
+            (if coefficient < 0 { "-" } else { "" }, coefficient.abs().to_string());
+        if scale <= 0 {
+            return Some(format!("{sign}{digits}{:0<places$}", ""));
+        }
+        let digits = format!("{digits:0>0$}", places + 1);
+        let (whole, fraction) = digits.split_at(digits.len() - places);
+        Some(format!("{sign}{whole}.{fraction}"))
+    }
+
     /// The key of exactly this number, if it has one: a decimal has at most 76 digits.
     pub fn exact_hash(&self) -> Option<KeyHash> {
         self.exact.map(|exact| hash::wide_decimal(exact.coefficient.to_le_bytes(), exact.scale))
