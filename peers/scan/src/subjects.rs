@@ -85,7 +85,7 @@ impl Subject for grafite::RangeFilter {
 }
 
 impl Subject for range_filters::Diva {
-    const NAME: &str = "range-filters (Diva)";
+    const NAME: &str = "Diva";
     const MOST_KEYS: usize = 1_000_000;
 
     fn build(keys: &[u64]) -> Self {
