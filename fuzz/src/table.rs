@@ -19,7 +19,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The fixtures, and the full set if `CRIBBLE_GOLDEN` names it, as far as an [`Edit`] reaches.
+    /// The fixtures, as far as an [`Edit`] reaches.
     pub fn all(engine: &str) -> Vec<Self> {
         let mut cases = Case::all(engine);
         cases.retain(|case| case.bytes().len() <= 1 << 16);

@@ -1,5 +1,9 @@
 //! Works through the files of a walk on all cores, and takes the results in order.
 
+mod families;
+mod remarks;
+mod strays;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
@@ -7,6 +11,9 @@ use cribble_interop::{Entry, Walk};
 use indicatif::HumanCount;
 use rayon::prelude::*;
 
+pub use self::families::ColumnFamilies;
+pub use self::remarks::{Remarks, and_more};
+pub use self::strays::{Strays, is_named_as_filter};
 use crate::{keys, progress};
 
 /// The most files that are in hand at once. Each may be open, and some systems allow only 256.

@@ -10,10 +10,10 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use cribble::{HashFilter, KeyHash};
-use cribble_interop::{Entry, Found, Search, walk};
+use cribble_interop::{Entry, Error, Found, Search, walk};
 
-use self::listing::{Listing, Outcome};
-use crate::files;
+use self::listing::{Layout, Listing, Outcome, Trouble};
+use crate::files::{self, ColumnFamilies, Strays, is_named_as_filter};
 use crate::keys::{Format, from_hex, reserve};
 use crate::stored::Stored;
 
@@ -23,9 +23,9 @@ const MATCHES_IN_HAND: usize = 1 << 23;
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("wanted").args(["key", "keys"]).required(true).multiple(true),
-    after_help = "Prints a key, a tab and a path for each table that may hold the key, which one \
-                  that cannot be read may.\nExits with 0 if a table may hold a key, 1 if none can, \
-                  and 2 on an error."
+    after_help = "Prints a key, a tab and a path for each table that may hold the key, as a \
+                  write-ahead log or a file that cannot be read may.\nExits with 0 if one may hold a \
+                  key, 1 if all were ruled out, and 2 on an error or if there was no table."
 )]
 pub struct Args {
     /// Tables of RocksDB, LevelDB, Cassandra, HBase or Parquet; filter files; or folders of them
@@ -40,6 +40,12 @@ pub struct Args {
     /// The column of Parquet files. Keys are its values; with --hex, their hashed bytes
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// Leave out the tables of other column families of RocksDB or HBase
+    #[arg(long, value_name = "NAME")]
+    column_family: Option<String>,
+    /// Print only the paths, each once
+    #[arg(short = 'l', long, conflicts_with = "json")]
+    files_with_matches: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -57,10 +63,19 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         search = search.with_stored_bytes();
     }
     let batch = (MATCHES_IN_HAND / search.keys().len().max(1)).clamp(8, files::BATCH);
-    let finder = Finder { search, hashes: OnceLock::new() };
-    let mut listing = Listing::start(written, args.json)?;
+    let families = ColumnFamilies::new(args.column_family.clone());
+    let finder = Finder { search, families, strays: Strays::default(), hashes: OnceLock::new() };
+    let layout = match (args.json, args.files_with_matches) {
+        (true, _) => Layout::Json,
+        (_, true) => Layout::Paths,
+        _ => Layout::Lines,
+    };
+    let mut listing = Listing::start(written, layout)?;
     let walk = walk(&args.paths).in_bounded_memory();
     let printed = files::each(walk, batch, |entry| finder.look_at(entry), |all| listing.add(all));
+    if printed.is_ok() {
+        listing.close(finder.strays, finder.families);
+    }
     listing.finish(printed, args.format.hex)
 }
 
@@ -91,6 +106,8 @@ fn read_keys(args: &Args) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
 
 struct Finder {
     search: Search,
+    families: ColumnFamilies,
+    strays: Strays,
     /// For cribble's own filters.
     hashes: OnceLock<Vec<KeyHash>>,
 }
@@ -99,16 +116,23 @@ impl Finder {
     fn look_at(&self, entry: Entry) -> (PathBuf, Outcome) {
         let named = entry.is_named();
         let (path, found) = entry.open();
+        if !named {
+            self.strays.see(&path, &found);
+        }
         let outcome = match found {
+            Ok(Found::Table(table)) if self.families.leaves_out(&table) => Outcome::Nothing,
             Ok(Found::Table(table)) => match self.search.run(table) {
                 Ok(found) => {
-                    let error = found.misfit.map(|misfit| misfit.to_string());
-                    Outcome::Table { keys: found.keys, note: found.note, error }
+                    let error = found.misfit.map(|misfit| Trouble::Key(misfit.to_string()));
+                    Outcome::Place { keys: found.keys, note: found.note, error }
                 }
+                // The only input that is not the file's own is the name of a column.
+                Err(Error::BadInput(why)) => self.any_key(None, Some(Trouble::Column(why))),
                 Err(error) => self.unreadable(error.to_string()),
             },
+            Ok(Found::Unfiltered(what)) => self.any_key(Some(what), None),
+            Ok(Found::Gone(why)) => Outcome::Failed(why),
             Ok(Found::PassedOver(why)) => Outcome::PassedOver(why),
-            // A filter that was cut short has only its name.
             Ok(Found::Other) if !is_named_as_filter(&path) => match named {
                 true => Outcome::Failed("not a table or a filter, or one cut short".into()),
                 false => Outcome::Nothing,
@@ -122,12 +146,12 @@ impl Finder {
         (path, outcome)
     }
 
-    fn every_key(&self) -> Vec<usize> {
-        (0..self.search.keys().len()).collect()
+    fn any_key(&self, note: Option<String>, error: Option<Trouble>) -> Outcome {
+        Outcome::Place { keys: (0..self.search.keys().len()).collect(), note, error }
     }
 
     fn unreadable(&self, why: String) -> Outcome {
-        Outcome::Table { keys: self.every_key(), note: None, error: Some(why) }
+        self.any_key(None, Some(Trouble::File(why)))
     }
 
     fn own(&self, path: &Path) -> Result<Outcome> {
@@ -148,12 +172,8 @@ impl Finder {
         }
         watch.check()?;
         let keys = (0..keys.len()).filter(|&key| answers[key]).collect();
-        Ok(Outcome::Table { keys, note, error: None })
+        Ok(Outcome::Place { keys, note, error: None })
     }
-}
-
-fn is_named_as_filter(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "filter" || extension == "cribble")
 }
 
 /// Whether a path that could not be looked at is certainly not that of a table.

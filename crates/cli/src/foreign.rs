@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use cribble::Filter;
-use cribble_interop::{Engine, Error, cassandra, hbase, leveldb, parquet, rocksdb};
+use cribble_interop::{Engine, cassandra, hbase, leveldb, parquet, rocksdb};
 
 use crate::keys::Batch;
 use crate::{output, progress};
@@ -72,9 +72,11 @@ impl Foreign {
             }
             Engine::Parquet => {
                 let mut table = parquet::Table::read(File::open(path)?)?;
-                let column = match (column, table.pick(column)) {
-                    (None, Err(Error::BadInput(why))) => bail!("--column is needed: {why}"),
-                    (_, picked) => picked?,
+                let column = match column {
+                    Some(name) => table.column(name)?,
+                    None => {
+                        table.column(&table.only_column_name().context("--column is needed")?)?
+                    }
                 };
                 let bare = column.row_groups().any(|filter| filter.is_none());
                 let warning = bare.then(|| "a row group has no filter for this column".into());

@@ -9,29 +9,34 @@ use cribble_interop::Engine;
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use crate::audit::{Audit, Own};
+use crate::audit::{Audit, Own, WEAK_ABOVE};
 use crate::output;
 use crate::rates::Rates;
 use crate::stored::Stored;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 1 if --check fails, and 2 if a table cannot be read.")]
+#[command(
+    after_help = "Exits with 1 if --check fails, and 2 if a table cannot be read or there is none."
+)]
 pub struct Args {
-    /// Filter files; tables of RocksDB, LevelDB, Cassandra, HBase or Parquet; or directories of such tables
+    /// Filter files; tables of RocksDB, LevelDB, Cassandra, HBase or Parquet; or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Fail if a table lacks a filter
+    /// Fail if a table has no filter, or a weak one
     #[arg(long)]
     check: bool,
-    /// Call a filter weak, and fail --check, if its rate is over this, such as 2%
+    /// Call a filter weak if its rate is over this [default: 10%]
     #[arg(long, value_name = "RATE", value_parser = crate::size::rate)]
     max_fpr: Option<f64>,
     /// Look only at this column of Parquet files
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// Leave out the tables of other column families of RocksDB or HBase
+    #[arg(long, value_name = "NAME")]
+    column_family: Option<String>,
 }
 
 /// The field names are those of the JSON, and permanent.
@@ -105,14 +110,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
     }
     let describe = |path: &Path| Ok(Description::of(path, &Stored::open(path)?).summary());
-    let audit = Audit { column: args.column.as_deref(), max_fpr: args.max_fpr, describe };
+    let (column, column_family) = (args.column.as_deref(), args.column_family.as_deref());
+    let audit = Audit { column, column_family, max_fpr: args.max_fpr, describe };
     audit.run(&args.paths, args.json, args.check)
 }
 
 fn describe(args: &Args, description: &Description) -> Result<ExitCode> {
     if args.json { output::json(description) } else { description.print() }?;
     let Own { fpr, note, .. } = description.summary();
-    let weak = args.max_fpr.filter(|&max| fpr > max).map(|max| {
+    let weak = Some(args.max_fpr.unwrap_or(WEAK_ABOVE)).filter(|&max| fpr > max).map(|max| {
         format!("weak: its rate of {} is over {}", output::percent(fpr), output::percent(max))
     });
     for warning in note.iter().chain(&weak) {

@@ -73,3 +73,14 @@ pub(crate) fn mean(rates: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = rates.len().max(1);
     rates.fold(0.0, |sum, rate| sum + rate) / count as f64
 }
+
+/// The rate of a filter in parts, from each one's rate and keys. A lookup asks the part that its
+/// key falls in, and absent keys fall much as the stored ones do. So a last part of a few keys,
+/// whose rate may be next to nothing, counts for as little.
+pub(crate) fn mean_by_keys(parts: impl Iterator<Item = (f64, u64)>) -> f64 {
+    let (passing, all) = parts.fold((0.0, 0.0), |(passing, all), (rate, keys)| {
+        let weight = keys.max(1) as f64;
+        (passing + rate * weight, all + weight)
+    });
+    passing / f64::max(all, 1.0)
+}

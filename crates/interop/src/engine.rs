@@ -8,10 +8,9 @@ use std::path::Path;
 use cribble::AnyFilter;
 
 use crate::error::Result;
-use crate::report::Report;
 #[cfg(feature = "rocksdb")]
 use crate::rocksdb::{database, sst};
-use crate::source::{Source, open};
+use crate::source::Source;
 
 /// Enough of a file's end for any magic, and for the whole of a cribble filter's trailer.
 const TAIL: u64 = 24;
@@ -117,32 +116,6 @@ impl Engine {
             "parquet" => Some(Self::Parquet),
             _ => None,
         }
-    }
-
-    /// Reads and verifies the filters of one of this engine's tables, and reports on them.
-    pub fn report(self, path: impl AsRef<Path>) -> Result<Report> {
-        let path = path.as_ref();
-        self.report_on(path, || Ok(open(path)?), None)
-    }
-
-    pub(crate) fn report_on(
-        self,
-        path: &Path,
-        file: impl FnOnce() -> Result<File>,
-        column: Option<&str>,
-    ) -> Result<Report> {
-        Ok(match self {
-            #[cfg(feature = "rocksdb")]
-            Self::RocksDb => crate::rocksdb::Table::read(file()?)?.report(),
-            #[cfg(feature = "rocksdb")]
-            Self::LevelDb => crate::leveldb::Table::read(file()?)?.report(),
-            #[cfg(feature = "cassandra")]
-            Self::Cassandra => crate::cassandra::Table::open(path)?.report(),
-            #[cfg(feature = "hbase")]
-            Self::HBase => crate::hbase::Table::read(file()?)?.report(),
-            #[cfg(feature = "parquet")]
-            Self::Parquet => crate::parquet::Table::read(file()?)?.report(column)?,
-        })
     }
 }
 

@@ -44,7 +44,10 @@ impl Key for &[u8] {
 
 #[derive(Debug)]
 pub(crate) struct Keys {
+    /// The caller's, and then their other spellings.
     keys: Vec<Vec<u8>>,
+    /// For each of those other spellings, the number of its key. They ascend.
+    respelled: Vec<usize>,
     /// The keys' numbers in bytewise order.
     sorted: Vec<usize>,
     hashes: [OnceLock<Vec<Hash>>; FUNCTIONS],
@@ -70,15 +73,36 @@ impl Keys {
     pub(crate) fn new(keys: Vec<Vec<u8>>) -> Self {
         let mut sorted: Vec<usize> = (0..keys.len()).collect();
         sorted.sort_unstable_by_key(|&number| &keys[number]);
-        Self { keys, sorted, hashes: Default::default() }
+        Self { keys, respelled: Vec::new(), sorted, hashes: Default::default() }
+    }
+
+    pub(crate) fn with_spellings(self, respell: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Self {
+        let numbered = self.given().iter().enumerate();
+        let (respelled, others): (_, Vec<_>) =
+            numbered.filter_map(|(number, key)| Some((number, respell(key)?))).unzip();
+        Self { respelled, ..Self::new([self.given(), &others].concat()) }
+    }
+
+    pub(crate) fn is_respelled(&self, number: usize) -> bool {
+        self.respelled.binary_search(&number).is_ok()
+    }
+
+    /// Turns the numbers of other spellings into those of their keys.
+    pub(crate) fn to_given(&self, numbers: &mut Vec<usize>) {
+        let given = self.given().len();
+        for number in numbers.iter_mut().filter(|number| **number >= given) {
+            *number = self.respelled[*number - given];
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
     }
 
     pub(crate) fn len(&self) -> usize {
         self.keys.len()
     }
 
-    pub(crate) fn all(&self) -> &[Vec<u8>] {
-        &self.keys
+    pub(crate) fn given(&self) -> &[Vec<u8>] {
+        &self.keys[..self.keys.len() - self.respelled.len()]
     }
 
     pub(crate) fn get(&self, number: usize) -> &[u8] {
@@ -125,7 +149,8 @@ pub struct Matches {
     pub keys: Vec<usize>,
     /// Why no filter could rule some of them out, or which Parquet column was taken.
     pub note: Option<String>,
-    /// Why a key does not fit the Parquet column's type. Such keys are not ruled out.
+    /// Why a key is no value of the Parquet column's kind. Such keys are not ruled out. One that is
+    /// only too large or too fine for the column's type is simply not there.
     pub misfit: Option<Error>,
 }
 
@@ -135,8 +160,7 @@ impl Matches {
         doubt: Option<&str>,
         filtered: bool,
     ) -> Self {
-        let mut keys: Vec<usize> = held.into_iter().map(|Member(_, number)| number).collect();
-        keys.sort_unstable();
+        let keys: Vec<usize> = held.into_iter().map(|Member(_, number)| number).collect();
         let note = doubt.or((!filtered).then_some("no filter")).filter(|_| !keys.is_empty());
         Self { note: note.map(String::from), keys, misfit: None }
     }

@@ -65,6 +65,10 @@ impl<'a> Bloom<'a> {
         bits > 0 && (0..self.probes.into()).all(|i| bit(self.bits, position(i) % bits))
     }
 
+    fn estimate_keys(&self) -> u64 {
+        bits::estimate_keys(self.bits, self.probes.max(1).into())
+    }
+
     fn is_reserved(&self) -> bool {
         self.probes == 0 && !self.bits.is_empty()
     }
@@ -90,15 +94,20 @@ impl Filter for Bloom<'_> {
 
 /// These filters are mostly small enough for double hashing to cost much, so they are sampled.
 fn mean_rate(filters: &[Bloom]) -> f64 {
-    let bytes: usize = filters.iter().map(|filter| filter.bits.len()).sum();
-    if bytes == 0 {
+    let ends = Vec::from_iter(filters.iter().scan(0, |keys, filter| {
+        *keys += filter.estimate_keys().max(1);
+        Some(*keys)
+    }));
+    let Some(&keys) = ends.last().filter(|_| filters.iter().any(|it| !it.bits.is_empty())) else {
         return 0.0;
-    }
+    };
+    // Each is met as often as it has keys.
     let sampled = bits::sampled_rate(1 << 16, |hash, pick| {
-        filters[(pick % filters.len() as u64) as usize].test(hash as u32)
+        filters[ends.partition_point(|&end| end <= pick % keys)].test(hash as u32)
     });
-    let independent = |filter: &Bloom| bits::fill(filter.bits).powi(filter.probes.into());
-    sampled.max(bits::mean(filters.iter().map(independent)))
+    sampled.max(bits::mean_by_keys(filters.iter().map(|filter| {
+        (bits::fill(filter.bits).powi(filter.probes.into()), filter.estimate_keys())
+    })))
 }
 
 /// A table's filters: all of them, their offsets, the offset of those, and a shift.
@@ -271,9 +280,7 @@ impl Table {
     /// What the filters cost and achieve. A key counts once for each of its versions.
     pub fn report(&self) -> Report {
         let all: Vec<Bloom> = self.filters().collect();
-        let estimate =
-            |filter: &Bloom| bits::estimate_keys(filter.bits, filter.probes.max(1).into());
-        let keys = self.entries.unwrap_or_else(|| all.iter().map(estimate).sum());
+        let keys = self.entries.unwrap_or_else(|| all.iter().map(Bloom::estimate_keys).sum());
         let kind = if self.filters.is_some() { "classic Bloom" } else { "custom policy" };
         let present = self.filters.is_some() || self.custom_bytes.is_some();
         let filter = present.then(|| FilterReport {

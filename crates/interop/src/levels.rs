@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use crate::engine::{Content, Engine};
 use crate::error::{Error, Result, unsupported};
 use crate::leveldb;
-use crate::rocksdb::database::Database;
+use crate::rocksdb::database::{Database, current};
 use crate::rocksdb::head::Head;
 use crate::rocksdb::manifest::Listed;
 
@@ -32,16 +33,17 @@ pub fn levels(folder: impl AsRef<Path>) -> Result<Vec<Level>> {
     let folder = folder.as_ref();
     folder.metadata()?;
     let other = "not the folder of a RocksDB or LevelDB database: it has no CURRENT file";
-    let database = Database::open(folder).ok_or_else(|| Error::BadInput(other.into()))??;
+    let manifest = current(folder).ok_or_else(|| Error::BadInput(other.into()))?;
+    let database = Database::open(folder, manifest, &[])?;
     let mut families = BTreeMap::<String, BTreeMap<u32, (u64, Vec<u64>)>>::new();
     for (path, opened) in database {
         let named = |error| match error {
             Error::Damaged(why) => Error::Damaged(format!("{path:?}: {why}")),
             Error::Unsupported(what) => unsupported(format!("{path:?}: {what}")),
+            Error::Io(error) => io::Error::new(error.kind(), format!("{path:?}: {error}")).into(),
             other => other,
         };
-        let elsewhere = || unsupported("a table in another of the database's db_paths");
-        let (listed, file) = opened.and_then(|table| table.ok_or_else(elsewhere)).map_err(named)?;
+        let (listed, file) = opened.map_err(named)?;
         let family = families.entry(listed.family.name.clone()).or_default();
         let (bytes, keys) = family.entry(listed.level).or_default();
         *bytes += file.metadata()?.len();

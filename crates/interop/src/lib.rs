@@ -11,11 +11,18 @@
 //! verified where the format has them, and no file is ever written to.
 //!
 //! ```
-//! use cribble_interop::{Engine, Status};
+//! use cribble_interop::{Found, Status, walk};
 //!
-//! let path = "tests/fixtures/rocksdb/no-filter/table.sst";
-//! let engine = Engine::detect(path)?.expect("a table");
-//! assert_eq!(engine.report(path)?.status, Status::NoFilter);
+//! let mut bare = Vec::new();
+//! for entry in walk(["tests/fixtures/folders/rocksdb"]) {
+//!     let (path, found) = entry.open();
+//!     if let Found::Table(table) = found?
+//!         && table.report(None)?.status == Status::NoFilter
+//!     {
+//!         bare.push(path);
+//!     }
+//! }
+//! assert!(bare[0].ends_with("000025.sst"));
 //! # Ok::<(), cribble_interop::Error>(())
 //! ```
 
@@ -57,4 +64,4 @@ pub use keys::Matches;
 pub use levels::{Level, levels};
 pub use report::{FilterReport, Report, Status};
 pub use search::Search;
-pub use walk::{Entry, Found, Walk, find_tables, walk};
+pub use walk::{Entry, Found, Walk, walk};

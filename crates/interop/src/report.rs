@@ -43,8 +43,8 @@ pub struct FilterReport {
     pub keys: u64,
     /// Whether `keys` is an estimate, because the file holds no count.
     pub keys_estimated: bool,
-    /// The false-positive rate that its bits give, as a mean over its parts. `None` if the format
-    /// is unknown.
+    /// The false-positive rate that its bits give, or `None` if the format is unknown. Its parts count
+    /// as lookups meet them: partitions and chunks by their keys, and row groups alike.
     pub fpr: Option<f64>,
     /// For Parquet, where a lookup asks every row group: the chance that at least one of them lets
     /// an absent key through.
@@ -90,7 +90,7 @@ pub struct Report {
     pub filters: Vec<FilterReport>,
     /// What else its owner should know, such as why lookups here always answer "maybe".
     pub note: Option<String>,
-    /// A RocksDB table's column family.
+    /// As [`TableFile::column_family`](crate::TableFile::column_family) gives it.
     pub column_family: Option<String>,
     /// The level of a table that was found through its database's MANIFEST.
     pub level: Option<u32>,

@@ -38,6 +38,13 @@ impl Search {
         }
     }
 
+    /// Also looks for each key in the spelling that `respell` gives it, if any, such as a field
+    /// without its padding.
+    pub fn with_spellings(mut self, respell: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Self {
+        self.keys = self.keys.with_spellings(respell);
+        self
+    }
+
     /// Names the column of Parquet files. Without it, a file must have only one.
     #[cfg(feature = "parquet")]
     pub fn with_column(mut self, name: &str) -> Self {
@@ -54,13 +61,13 @@ impl Search {
 
     /// The keys, in the order that they were given.
     pub fn keys(&self) -> &[Vec<u8>] {
-        self.keys.all()
+        self.keys.given()
     }
 
     /// The keys that this table may hold. After an error, it may hold any.
     pub fn run(&self, mut table: TableFile) -> Result<Matches> {
         let keys = &self.keys;
-        match table.engine {
+        let found: Result<Matches> = match table.engine {
             #[cfg(feature = "rocksdb")]
             Engine::RocksDb => {
                 crate::rocksdb::Table::search(table.take_file()?, table.listed.as_ref(), keys)
@@ -75,6 +82,9 @@ impl Search {
             Engine::HBase => crate::hbase::Table::search(table.take_file()?, keys),
             #[cfg(feature = "parquet")]
             Engine::Parquet => self.parquet.run(keys, table.take_file()?),
-        }
+        };
+        let mut found = found?;
+        keys.to_given(&mut found.keys);
+        Ok(found)
     }
 }

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use common::{Case, fixtures};
 use cribble::Filter;
-use cribble_interop::{
-    Error, Found, Search, Status, find_tables, leveldb, levels, recognise, walk,
-};
+use cribble_interop::{Error, Found, Search, Status, leveldb, levels, recognise, walk};
 use tempfile::TempDir;
 
 fn copy_of(name: &str) -> TempDir {
@@ -24,11 +22,13 @@ fn name(path: &Path) -> String {
     path.file_name().unwrap().to_str().unwrap().into()
 }
 
-/// Each table's name, with a `?` if it is passed over and a `!` if it cannot be read.
+/// Each table's name, with a `?` if it is passed over and a `!` if it cannot be read. What holds
+/// keys and has no filter has a `*`.
 fn listing(entries: impl Iterator<Item = cribble_interop::Entry>) -> Vec<String> {
     let mark = |(path, found): (PathBuf, _)| match found {
         Ok(Found::Table(table)) => Some(name(&path) + table.report(None).map_or("!", |_| "")),
         Ok(Found::PassedOver(_)) => Some(name(&path) + "?"),
+        Ok(Found::Unfiltered(_)) => Some(name(&path) + "*"),
         Ok(_) => None,
         Err(_) => Some(name(&path) + "!"),
     };
@@ -196,6 +196,7 @@ fn logs_and_unfinished_output_are_left_out_unless_named() {
         "_delta_log/0.parquet",
         "t/_temporary/0/1.parquet",
         ".spark-staging-7/2.parquet",
+        "_cribble/7.parquet",
         "._3.parquet",
         ".4.inprogress.a1",
     ] {
@@ -245,8 +246,7 @@ fn a_named_pipe_is_never_opened() {
     let pipes = ["nb-3-big-Filter.db", "CURRENT", "t.parquet"].map(|name| folder.path().join(name));
     assert!(std::process::Command::new("mkfifo").args(&pipes).status().unwrap().success());
     assert_eq!(listing(walk([&folder])), ["nb-3-big-Data.db!"]);
-    assert_eq!(find_tables(&pipes[0]).count(), 0);
-    assert!(cribble_interop::Engine::Parquet.report(&pipes[2]).is_err());
+    assert!(listing(walk(&pipes)).is_empty());
     assert_eq!(recognise(&pipes[2]).unwrap(), None);
 }
 
@@ -271,4 +271,98 @@ fn every_file_that_an_engine_needs_is_recognised() {
         assert_eq!(said.is_some(), what.is_some(), "{name}");
         assert!(said.zip(what).is_none_or(|(said, what)| said.contains(what)), "{name}");
     }
+}
+
+#[test]
+fn a_table_in_another_of_the_paths_keeps_its_level() {
+    let (db, cold, other) = (copy_of("rocksdb"), TempDir::new().unwrap(), TempDir::new().unwrap());
+    fs::rename(db.path().join(TABLES[0]), cold.path().join(TABLES[0])).unwrap();
+    put(&other, TABLES[0], &Case::fixture("rocksdb/no-filter").bytes());
+    assert_eq!(listing(walk([&db, &other]))[0], "000012.sst!");
+    assert_eq!(listing(walk([&db, &cold])), TABLES);
+    let (_, Ok(Found::Table(table))) = walk([&db, &cold]).next().unwrap().open() else { panic!() };
+    assert_eq!(table.report(None).unwrap().level, Some(6));
+}
+
+#[test]
+fn logs_are_found_where_the_options_put_them() {
+    let (db, disk) = (copy_of("rocksdb"), TempDir::new().unwrap());
+    let logs = |paths: &[&Path]| listing(walk(paths)).split_off(TABLES.len());
+    let wal_dir = disk.path().join("logs#1");
+    let options = format!("[DBOptions]\n  wal_dir={}\n", wal_dir.display()).replace('#', "\\#");
+    put(&db, "OPTIONS-000009", b"[DBOptions]\n  wal_dir=\n");
+    put(&db, "OPTIONS-000010", options.as_bytes());
+    assert_eq!(logs(&[db.path()]), ["logs#1*"]);
+    // Room that was set aside, in a checkpoint.
+    put(&db, "000026.log", &[0; 100]);
+    assert!(logs(&[db.path()]).is_empty());
+    put(&disk, "logs#1/000027.log", b"crc!\x01\0\x01k");
+    assert_eq!(logs(&[db.path(), &wal_dir]), ["000027.log*"]);
+}
+
+#[test]
+fn a_flush_during_the_walk_loses_no_key() {
+    let db = copy_of("rocksdb");
+    let log = put(&db, "000026.log", b"crc!\x01\0\x01k");
+    let mut entries = walk([&db]);
+    entries.next();
+    fs::remove_file(log).unwrap();
+    assert_eq!(listing(entries).last().unwrap(), "000026.log*");
+}
+
+#[test]
+fn what_holds_keys_and_has_no_filter_is_told_apart() {
+    let folder = TempDir::new().unwrap();
+    for (name, bytes) in [
+        (".f1_001.log.1_0-1-0", &b"#HUDI#.."[..]),
+        ("000003.log", b"crc!\x01\0\x01k"),
+        ("20240229.log", b"started up\n"),
+        ("CommitLog-7-1.log", b"\0\0\0\x07"),
+        ("WALs/host.1", b"PWAL.."),
+        ("archive/000002.log", b"crc!\x01\0\x01k"),
+        ("data/a.avro", b"Obj\x01"),
+        ("data/b.orc", b"ORC\x11"),
+        ("metadata/snap.avro", b"Obj\x01"),
+        ("oldWALs/host.0", b"PWAL.."),
+    ] {
+        put(&folder, name, bytes);
+    }
+    let listed = ".f1_001.log.1_0-1-0* 000003.log* CommitLog-7-1.log* host.1* a.avro* b.orc*";
+    assert_eq!(listing(walk([&folder])).join(" "), listed);
+}
+
+#[test]
+fn a_table_that_goes_during_the_walk_is_not_forgotten() {
+    let folder = TempDir::new().unwrap();
+    let table = put(&folder, "a.parquet", b"");
+    let entry = walk([&folder]).next().unwrap();
+    fs::remove_file(table).unwrap();
+    assert!(matches!(entry.open().1, Ok(Found::Gone(_))));
+}
+
+#[test]
+fn hbase_links_and_references_stand_for_their_store_files() {
+    let [parent, child, file] = ["a", "b", "c"].map(|digit| digit.repeat(32));
+    let family = format!("data/default/t/{child}/cf");
+    for (name, place) in [
+        (format!("{file}.{parent}"), "data/default/t"),
+        (format!("{file}.{parent}"), "archive/data/default/t"),
+        (format!("old-t={parent}-{file}"), "archive/data/default/old-t"),
+        (format!("ns=u={parent}-{file}"), "data/ns/u"),
+        (format!("u={parent}-{file}.{parent}"), "mobdir/data/default/u"),
+    ] {
+        let root = TempDir::new().unwrap();
+        let link = put(&root, &format!("{family}/{name}"), b"");
+        put(&root, &format!("{family}/.links-{file}/{parent}.{child}"), b"");
+        let folder = root.path().join(&family);
+        assert_eq!(listing(walk([&folder])), [format!("{name}!")]);
+        let table = Case::fixture("hbase/row-delete-family").bytes();
+        put(&root, &format!("{place}/{parent}/cf/{file}"), &table);
+        assert_eq!(search(&folder, ["user01359", "zebra"].map(String::from)), [[0]]);
+        assert_eq!(common::table_at(link).column_family().unwrap(), "cf");
+    }
+    let others = TempDir::new().unwrap();
+    put(&others, "1.db", b"");
+    put(&others, "day=2024-01", b"");
+    assert!(listing(walk([&others])).is_empty());
 }

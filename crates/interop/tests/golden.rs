@@ -5,10 +5,10 @@ mod common;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
-use common::{Case, digits, roots, rows};
+use common::{Case, digits, fixtures, rows};
 use cribble::{Family, Filter, KeyHash, Spec};
 use cribble_interop::hbase::HashType;
-use cribble_interop::{Engine, Found, Search, Status, cassandra, hbase, leveldb, parquet, rocksdb};
+use cribble_interop::{Engine, Search, Status, cassandra, hbase, leveldb, parquet, rocksdb};
 
 /// Checks single and batched answers.
 #[track_caller]
@@ -37,10 +37,30 @@ fn check_rate(filter: &dyn Filter, case: &Case) {
     assert!(close, "{:?}: {passed} passed, {expected:.1} expected", case.table);
 }
 
+/// An engine's cases, each of which is recognised as its own.
+fn cases(engine: Engine) -> impl Iterator<Item = Case> {
+    let all = Case::all(&engine.to_string().to_lowercase()).into_iter();
+    all.inspect(move |case| assert_eq!(Engine::detect(&case.table).unwrap(), Some(engine)))
+}
+
+#[test]
+fn a_partitioned_filter_has_the_rate_that_lookups_meet() {
+    // One partition has only a few keys, and passes next to none.
+    let file = File::open(fixtures().join("folders/rocksdb-uneven.sst")).unwrap();
+    let table = rocksdb::Table::read(file).unwrap();
+    let rates = Vec::from_iter(table.filters().map(|filter| filter.expected_fpr()));
+    assert!(rates.len() == 3 && rates[1] < rates[0] / 100.0, "{rates:?}");
+    let keys = 830;
+    assert_eq!(table.report().entries, Some(keys + 1));
+    let absent = (0..keys).flat_map(|key| (0..100).map(move |i| format!("user{key:04}.{i}")));
+    let measured = absent.filter(|key| table.contains(key.as_bytes())).count() as f64;
+    let expected = table.report().filters[0].fpr.unwrap() * 100.0 * keys as f64;
+    assert!((measured - expected).abs() < 4.0 * expected.sqrt(), "{measured} for {expected}");
+}
+
 #[test]
 fn rocksdb_tables() {
-    for case in Case::all("rocksdb") {
-        assert_eq!(Engine::detect(&case.table).unwrap(), Some(Engine::RocksDb));
+    for case in cases(Engine::RocksDb) {
         let table = rocksdb::Table::read(File::open(&case.table).unwrap()).unwrap();
         check(&table, &case, |answers| answers[0]);
 
@@ -59,8 +79,7 @@ fn rocksdb_tables() {
 
 #[test]
 fn leveldb_tables() {
-    for case in Case::all("leveldb") {
-        assert_eq!(Engine::detect(&case.table).unwrap(), Some(Engine::LevelDb));
+    for case in cases(Engine::LevelDb) {
         let table = leveldb::Table::read(File::open(&case.table).unwrap()).unwrap();
         assert_eq!(table.doubt(), None);
         check(&table, &case, |answers| answers[0]);
@@ -83,12 +102,9 @@ fn a_search_passes_what_was_stored_and_no_more_than_the_engine() {
             let run = |keys: Vec<Vec<u8>>| {
                 let column = case.meta["column"].as_str().unwrap_or_default();
                 let search = Search::new(keys).with_column(column).with_stored_bytes();
-                let entry = cribble_interop::walk([&case.table]).next().unwrap();
-                let (_, Ok(Found::Table(table))) = entry.open() else { panic!("{:?}", case.table) };
-                search.run(table).unwrap().keys
+                search.run(case.file()).unwrap().keys
             };
-            // Only the full set lists the stored keys.
-            let stored = fs::read_to_string(case.folder.join("keys.hex")).unwrap_or_default();
+            let stored = fs::read_to_string(case.folder.join("keys.hex")).unwrap();
             let rows = stored.lines().map(|line| hex::decode(line.split('\t').next().unwrap()));
             let stored: Vec<_> = rows.map(Result::unwrap).collect();
             assert!(run(stored.clone()).into_iter().eq(0..stored.len()), "{:?}", case.table);
@@ -107,8 +123,7 @@ fn a_search_passes_what_was_stored_and_no_more_than_the_engine() {
 
 #[test]
 fn cassandra_tables() {
-    for case in Case::all("cassandra") {
-        assert_eq!(Engine::detect(&case.table).unwrap(), Some(Engine::Cassandra));
+    for case in cases(Engine::Cassandra) {
         let table = cassandra::Table::open(&case.table).unwrap();
         check(&table, &case, |answers| answers[0]);
         check_rate(&table, &case);
@@ -127,8 +142,7 @@ fn check_estimate(estimate: u64, case: &Case) {
 
 #[test]
 fn hbase_tables() {
-    for case in Case::all("hbase") {
-        assert_eq!(Engine::detect(&case.table).unwrap(), Some(Engine::HBase));
+    for case in cases(Engine::HBase) {
         let table = hbase::Table::read(File::open(&case.table).unwrap()).unwrap();
         assert_eq!(table.doubt(), None);
         check(&table, &case, |answers| answers[0] || table.is_by_column());
@@ -147,8 +161,7 @@ fn hbase_tables() {
 
 #[test]
 fn parquet_tables() {
-    for case in Case::all("parquet") {
-        assert_eq!(Engine::detect(&case.table).unwrap(), Some(Engine::Parquet));
+    for case in cases(Engine::Parquet) {
         let mut table = parquet::Table::read(File::open(&case.table).unwrap()).unwrap();
         let name = case.meta["column"].as_str().unwrap();
         let column = table.column(name).unwrap();
@@ -179,16 +192,14 @@ fn verdicts() {
         ("parquet/arrow-overfull", Status::Overfull),
         ("parquet/arrow-row-groups", Status::Ok),
     ] {
-        let path = Case::fixture(name).table;
-        let report = Engine::detect(&path).unwrap().unwrap().report(&path).unwrap();
-        assert_eq!(report.status, status, "{name}");
+        assert_eq!(Case::fixture(name).file().report(None).unwrap().status, status, "{name}");
     }
 }
 
 #[test]
 fn the_forecast_ribbon_is_the_one_that_would_be_built() {
-    let path = Case::fixture("rocksdb/partitioned-v6-delta").table;
-    let filter = &Engine::RocksDb.report(path).unwrap().filters[0];
+    let report = Case::fixture("rocksdb/partitioned-v6-delta").file().report(None).unwrap();
+    let filter = &report.filters[0];
     let hashes: Vec<_> = (0..filter.keys).map(KeyHash::of_u64).collect();
     let spec = Spec::with_fpr(Family::Ribbon, filter.fpr.unwrap()).unwrap();
     let built = spec.build(&hashes).unwrap().size_in_bytes() as u64;
@@ -199,7 +210,7 @@ fn the_forecast_ribbon_is_the_one_that_would_be_built() {
 
 /// Compares a table of hashes, by input length, with what `hashes` gives in hex.
 fn check_hashes(engine: &str, hashes: impl Fn(&[u8]) -> Vec<String>) {
-    for row in roots().iter().flat_map(|root| rows(&root.join(engine).join("vectors/hashes.tsv"))) {
+    for row in rows(&fixtures().join(engine).join("vectors/hashes.tsv")) {
         let n: usize = row[0].parse().unwrap();
         let input: Vec<u8> = (0..n).map(|i| (167 * i + 13 * n + i / 256) as u8).collect();
         assert_eq!(hashes(&input), row[1..], "{engine}, length {n}");
@@ -222,14 +233,13 @@ fn hash_tables() {
 }
 
 fn check_markers(engine: &str, contains: impl Fn(&[u8], &[u8]) -> bool) {
-    for path in roots().iter().map(|root| root.join(engine).join("vectors/markers.tsv")) {
-        let text = fs::read_to_string(&path).unwrap();
-        let probes = text.lines().find_map(|line| line.strip_prefix("# probes: ")).unwrap();
-        for row in rows(&path) {
-            let bytes = hex::decode(&row[1]).unwrap();
-            let answers = probes.split(' ').map(|key| contains(&bytes, &hex::decode(key).unwrap()));
-            assert_eq!(answers.collect::<Vec<_>>(), digits(&row[2]), "{}", row[0]);
-        }
+    let path = fixtures().join(engine).join("vectors/markers.tsv");
+    let text = fs::read_to_string(&path).unwrap();
+    let probes = text.lines().find_map(|line| line.strip_prefix("# probes: ")).unwrap();
+    for row in rows(&path) {
+        let bytes = hex::decode(&row[1]).unwrap();
+        let answers = probes.split(' ').map(|key| contains(&bytes, &hex::decode(key).unwrap()));
+        assert_eq!(answers.collect::<Vec<_>>(), digits(&row[2]), "{}", row[0]);
     }
 }
 

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use cribble::Filter;
 use cribble_interop::parquet::Table;
 use cribble_interop::{Error, Found, Matches, Search, Status, walk};
-use parquet::data_type::{ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int32Type};
+use parquet::data_type::{
+    ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
+};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -121,4 +123,58 @@ fn bounds_rule_out_only_in_the_order_of_the_type() {
     let found = search(&signed, &["7", "seven"]);
     assert_eq!(found.keys, [1]);
     assert!(found.misfit.unwrap().to_string().contains("\"seven\" does not fit"));
+}
+
+#[test]
+fn a_value_that_a_narrower_type_cannot_hold_is_simply_not_there() {
+    let ints = |field| file::<Int32Type>(field, &[vec![0, 7]], bare());
+    let stamps = file::<Int64Type>("int64 v (TIMESTAMP_MILLIS)", &[vec![0, 7]], bare());
+    for (file, held, unheld) in [
+        (ints("int32 v"), "7.0", &["4294967303", "6.5", "1e30", "NaN"][..]),
+        (ints("int32 v (UINT_8)"), "+7", &["-1", "263"]),
+        (ints("int32 v (DECIMAL(4,2))"), "0.070", &["0.069", "1e20"]),
+        (ints("int32 v (DATE)"), "1970-01-08 00:00:00", &["1970-01-02 10:00:00"]),
+        (stamps, "1970-01-01 02:00:00.007+02", &["1970-01-01T00:00:00.0065Z"]),
+        (file::<FloatType>("float v", &[vec![0.0, f32::INFINITY]], bare()), "0", &["1e50"]),
+    ] {
+        let found = search(&file, &[&[held], unheld].concat());
+        assert!(found.keys == [0] && found.misfit.is_none(), "{held}: {found:?}");
+    }
+}
+
+#[test]
+fn a_string_is_found_as_the_uuid_or_the_number_that_it_spells() {
+    let (lower, upper) =
+        ("0f8fad5b-d9cb-469f-a165-70867728950e", "0F8FAD5B-D9CB-469F-A165-70867728950E");
+    let one =
+        |field, value: &[u8]| file::<ByteArrayType>(field, &[vec![value.to_vec().into()]], bare());
+    let ids =
+        [lower, upper, "0F8FAD5BD9CB469FA16570867728950E", "1f8fad5bd9cb469fa16570867728950e"];
+    for stored in [lower, upper] {
+        assert_eq!(search(&one("binary v (STRING)", stored.as_bytes()), &ids).keys, [0, 1, 2]);
+    }
+    assert_eq!(search(&one("binary v", &hex::decode(ids[2]).unwrap()), &ids).keys, [0, 1, 2]);
+    let numbers = ["1001", "1001.0", "+1001", "1.001e3", "1001.5"];
+    assert_eq!(search(&one("binary v (STRING)", b"1001"), &numbers).keys, [0, 1, 2, 3]);
+}
+
+#[test]
+fn lists_and_maps_go_by_their_own_names() {
+    let fields = "
+        optional group tags (LIST) { repeated group list { optional int32 element; } }
+        optional group old (LIST) { repeated int64 array; }
+        optional group grid (LIST) { repeated group bag {
+            optional group item (LIST) { repeated group list { optional int96 item; } } } }
+        optional group items (LIST) { repeated group list {
+            optional group element { optional int32 sku; optional int64 price; } } }
+        optional group pairs (LIST) { repeated group array { optional int64 only; } }
+        optional group m (MAP) { repeated group key_value (MAP_KEY_VALUE) {
+            required int32 key; optional int64 value; } }";
+    let schema = Arc::new(parse_message_type(&format!("message m {{ {fields} }}")).unwrap());
+    let writer = SerializedFileWriter::new(vec![], schema, Default::default()).unwrap();
+    let mut table = Table::read(Cursor::new(writer.into_inner().unwrap())).unwrap();
+    let names = "tags tags.list.element old grid items.sku items.price pairs.only m.key m.value";
+    let lengths = names.split(' ').map(|name| table.column(name).unwrap().key_length().unwrap());
+    assert_eq!(Vec::from_iter(lengths), [4, 4, 8, 12, 4, 8, 8, 4, 8]);
+    assert!(table.column("items").is_err());
 }

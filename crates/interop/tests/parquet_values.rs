@@ -7,7 +7,7 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use cribble_interop::parquet::{Column, Table};
-use cribble_interop::{Error, Found, Search, Status, walk};
+use cribble_interop::{Error, Search, Status};
 use parquet::data_type::{
     ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
     Int96Type,
@@ -73,7 +73,13 @@ fn floats() {
 #[test]
 fn decimals() {
     let bad = ["-19.901", "1e-3", "--1", ".", "-", ".-5", "99999999999"];
-    check::<Int32Type>("int32 v (DECIMAL(9,2))", -1990, &["-19.9", "-199E-1"], &["-1990"], &bad);
+    check::<Int32Type>(
+        "int32 v (DECIMAL(9,2))",
+        -1990,
+        &["-19.9", "-199E-1", "-19.899999999999999"],
+        &["-1990"],
+        &bad,
+    );
     check::<Int64Type>("int64 v (DECIMAL(18,3))", -500, &["-.5", "-0.5"], &["0.5", "5."], &[]);
     let fixed = "fixed_len_byte_array(3) v (DECIMAL(6,1))";
     let value = vec![0xFF, 0xFE, 0xFF].into();
@@ -140,8 +146,7 @@ fn every_value_that_duckdb_prints_is_found() {
         let answer = table.column(&row[0]).unwrap().contains_text(row[1].as_bytes());
         assert!(matches!(answer, Ok(true)), "{row:?}: {answer:?}");
         let search = Search::new(vec![row[1].clone().into()]).with_column(&row[0]);
-        let entry = walk([folder.join("types.parquet")]).next().unwrap();
-        let (_, Ok(Found::Table(file))) = entry.open() else { panic!() };
+        let file = common::table_at(folder.join("types.parquet"));
         assert_eq!(search.run(file).unwrap().keys, [0], "{row:?}");
     }
 }

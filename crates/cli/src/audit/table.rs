@@ -6,12 +6,14 @@ use std::path::Path;
 use cribble_interop::{Engine, Error, FilterReport, Report};
 use serde::{Serialize, Serializer};
 
-use super::remedy;
+use super::{WEAK_ABOVE, remedy};
 use crate::output;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Status {
     Ok,
+    Unrated,
+    Weak,
     Overfull,
     NoFilter,
     Empty,
@@ -24,6 +26,8 @@ impl Status {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Unrated => "unrated",
+            Self::Weak => "weak",
             Self::Overfull => "overfull",
             Self::NoFilter => "no filter",
             Self::Empty => "empty",
@@ -53,7 +57,7 @@ pub struct Table {
     pub entries: Option<u64>,
     pub file_bytes: Option<u64>,
     pub ingested: bool,
-    /// A filter's rate is over `--max-fpr`, or not known.
+    /// A filter's rate is over the limit, or is not known though `--max-fpr` was given.
     pub weak: bool,
     pub remedy: Option<&'static str>,
     #[serde(skip)]
@@ -169,15 +173,22 @@ impl Table {
 
     /// Holds its filters to a rate, and says what to do if it needs attention.
     pub fn judged(mut self, max_fpr: Option<f64>) -> Self {
-        let over = |max| self.filters.iter().any(|row| row.fpr.is_none_or(|fpr| fpr > max));
-        self.weak =
-            matches!(self.status, Status::Ok | Status::Overfull) && max_fpr.is_some_and(over);
+        let limit = max_fpr.unwrap_or(WEAK_ABOVE);
+        let over = self.filters.iter().any(|row| row.fpr.is_some_and(|fpr| fpr > limit));
+        let unrated = self.worst_fpr().is_none();
+        self.weak = matches!(self.status, Status::Ok | Status::Overfull)
+            && (over || unrated && max_fpr.is_some());
+        self.status = match self.status {
+            Status::Ok if self.weak => Status::Weak,
+            Status::Ok if unrated => Status::Unrated,
+            status => status,
+        };
+        let advice = remedy::for_engine(self.engine, self.ingested);
         self.remedy = self.remedy.or(match self.status {
-            Status::NoFilter => Some(remedy::for_no_filter(self.engine, self.ingested)),
-            _ if self.weak && self.worst_fpr().is_none() => Some(remedy::FOR_UNKNOWN_RATE),
-            Status::Ok if !self.weak => None,
-            Status::Empty => None,
-            _ => Some(remedy::for_weak(self.engine, self.ingested)),
+            Status::Ok | Status::Empty => None,
+            Status::NoFilter => Some(advice.no_filter),
+            Status::Weak | Status::Unrated if !over => Some(remedy::FOR_UNKNOWN_RATE),
+            _ => Some(advice.weak),
         });
         self
     }

@@ -5,6 +5,7 @@ use indicatif::HumanCount;
 
 use super::findings::{Findings, Level, Totals};
 use super::table::{Row, Status, Table};
+use crate::files::and_more;
 use crate::output;
 
 /// A column's heading, and a row's cell under it if it has one.
@@ -39,12 +40,14 @@ pub fn print(findings: &Findings) -> Result<()> {
 
     let mut needy: Vec<&Table> = tables.iter().filter(|table| table.remedy.is_some()).collect();
     needy.sort_by_key(|table| table.status as u8);
-    let line = |t: &Table| format!("{}: {}: {}", verdict(t), t.path, t.remedy.unwrap_or_default());
+    // A misnamed column is one mistake, however many files lack it.
+    let lacking = needy.iter().filter(|table| table.status == Status::NoColumn).count() as u64;
+    needy.dedup_by(|a, b| a.status == Status::NoColumn && a.status == b.status);
+    let line = |Table { status, path, remedy, .. }: &Table| {
+        let more = and_more(if *status == Status::NoColumn { lacking } else { 1 });
+        format!("{}: {path}{more}: {}", status.name(), remedy.unwrap_or_default())
+    };
     paragraph(needy.into_iter().map(line).collect())
-}
-
-fn verdict(table: &Table) -> &'static str {
-    if table.weak && table.status == Status::Ok { "weak" } else { table.status.name() }
 }
 
 fn cells(table: &Table, row: Option<&Row>) -> Vec<Cell> {
@@ -69,7 +72,7 @@ fn cells(table: &Table, row: Option<&Row>) -> Vec<Cell> {
     cells.extend([
         ("est. rate", row.and_then(|row| row.fpr).map(rate)),
         ("whole file", row.and_then(|row| row.file_fpr).map(rate)),
-        ("status", Some(format!("{}{mark}", verdict(table)))),
+        ("status", Some(format!("{}{mark}", table.status.name()))),
     ]);
     cells
 }
@@ -94,9 +97,7 @@ fn level_cells(level: &Level, with_folder: bool) -> Vec<Cell> {
 
 /// Prints rows under their headings, leaving out the columns in which no row has a cell.
 fn columns(rows: &[Vec<Cell>], total: Option<Vec<Cell>>) -> Result<()> {
-    let Some(first) = rows.first() else {
-        return output::print(|out| writeln!(out, "No tables were found."));
-    };
+    let Some(first) = rows.first() else { return Ok(()) };
     let used = (0..first.len()).filter(|&column| rows.iter().any(|row| row[column].1.is_some()));
     let headings: Vec<&str> = used.map(|column| first[column].0).collect();
     let line = |row: &[Cell]| {

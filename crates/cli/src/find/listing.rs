@@ -8,24 +8,46 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use crate::files::{ColumnFamilies, Remarks, Strays};
 use crate::keys::HexHint;
 use crate::output;
 
-/// How many different notes are told apart.
-const NOTES: usize = 20;
-
 /// What came of one file.
 pub enum Outcome {
-    /// `keys` are the numbers of those that it may hold.
-    Table {
+    /// A table, a log or a filter. `keys` are the numbers of those that it may hold.
+    Place {
         keys: Vec<usize>,
         note: Option<String>,
-        error: Option<String>,
+        error: Option<Trouble>,
     },
     /// An error that is about no table.
     Failed(String),
     PassedOver(String),
     Nothing,
+}
+
+/// Why a place could not rule some keys out.
+pub enum Trouble {
+    /// It cannot be read.
+    File(String),
+    /// It lacks the column. Files that differ in their other columns still share the cause.
+    Column(String),
+    /// A key is not of the kind that it holds.
+    Key(String),
+}
+
+impl Trouble {
+    fn text(&self) -> &str {
+        let (Self::File(text) | Self::Column(text) | Self::Key(text)) = self;
+        text
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Lines,
+    Paths,
+    Json,
 }
 
 /// The field names are those of the JSON, and permanent.
@@ -40,100 +62,127 @@ struct Match<'a> {
 pub struct Listing {
     /// Each key as it was written, and whether a filter let it through.
     keys: Vec<(Vec<u8>, bool)>,
-    json: bool,
+    layout: Layout,
     tables: u64,
     matches: u64,
     errors: u64,
-    /// Each note, the first table that had it, and how many more did.
-    notes: Vec<(String, PathBuf, u64)>,
-    other_notes: u64,
+    notes: Remarks,
+    misfits: Remarks,
+    no_column: Remarks,
 }
 
 impl Listing {
-    pub fn start(written: Vec<Vec<u8>>, json: bool) -> Result<Self> {
-        if json {
+    pub fn start(written: Vec<Vec<u8>>, layout: Layout) -> Result<Self> {
+        if layout == Layout::Json {
             output::print(|out| write!(out, "{{\n  \"matches\": ["))?;
         }
-        let keys = written.into_iter().map(|key| (key, false)).collect();
-        Ok(Self { keys, json, tables: 0, matches: 0, errors: 0, notes: Vec::new(), other_notes: 0 })
+        Ok(Self {
+            keys: written.into_iter().map(|key| (key, false)).collect(),
+            layout,
+            tables: 0,
+            matches: 0,
+            errors: 0,
+            notes: Remarks::default(),
+            misfits: Remarks::default(),
+            no_column: Remarks::default(),
+        })
     }
 
     pub fn add(&mut self, outcomes: Vec<(PathBuf, Outcome)>) -> Result<()> {
         output::print(|out| outcomes.iter().try_for_each(|(path, one)| self.write(out, path, one)))
     }
 
+    fn fail(&mut self, path: &Path, why: &str) {
+        self.errors += 1;
+        output::note(format_args!("cribble: {}: {why}", output::name(path)));
+    }
+
     fn write(&mut self, out: &mut dyn Write, path: &Path, outcome: &Outcome) -> io::Result<()> {
-        let (keys, note, error) = match outcome {
-            Outcome::Table { keys, note, error } => (&keys[..], note.as_deref(), error.as_deref()),
-            Outcome::Failed(why) => (&[][..], None, Some(&**why)),
+        match outcome {
+            Outcome::Place { keys, note, error } => {
+                self.tables += 1;
+                match error {
+                    Some(Trouble::File(why)) => self.fail(path, why),
+                    Some(Trouble::Column(why)) => self.no_column.add_as_first(why, path),
+                    Some(Trouble::Key(why)) => self.misfits.add(why, path),
+                    None => {}
+                }
+                note.iter().for_each(|note| self.notes.add(note, path));
+                let error = error.as_ref().map(Trouble::text);
+                return self.write_matches(out, path, keys, note.as_deref(), error);
+            }
+            Outcome::Failed(why) => self.fail(path, why),
             Outcome::PassedOver(why) => {
                 output::note(format_args!("cribble: {}: passed over: {why}", output::name(path)));
-                return Ok(());
             }
-            Outcome::Nothing => return Ok(()),
+            Outcome::Nothing => {}
+        }
+        Ok(())
+    }
+
+    fn write_matches(
+        &mut self,
+        out: &mut dyn Write,
+        path: &Path,
+        keys: &[usize],
+        note: Option<&str>,
+        error: Option<&str>,
+    ) -> io::Result<()> {
+        let write_path = |out: &mut dyn Write| {
+            output::write_text(out, path.as_os_str().as_encoded_bytes())?;
+            out.write_all(b"\n")
         };
-        self.tables += u64::from(matches!(outcome, Outcome::Table { .. }));
-        if let Some(error) = error {
-            self.errors += 1;
-            output::note(format_args!("cribble: {}: {error}", output::name(path)));
-        }
-        if let Some(note) = note {
-            self.remember(note, path);
-        }
-        for &key in keys {
+        for (index, &key) in keys.iter().enumerate() {
             let (key, passed) = &mut self.keys[key];
             *passed = true;
-            if self.json {
-                let (key, path) = (&*String::from_utf8_lossy(key), &*path.to_string_lossy());
-                out.write_all(if self.matches == 0 { b"\n    " } else { b",\n    " })?;
-                output::write_json(
-                    out,
-                    &serde_json::to_string(&Match { key, path, note, error })?,
-                )?;
-            } else {
-                output::write_text(out, key)?;
-                out.write_all(b"\t")?;
-                output::write_text(out, path.as_os_str().as_encoded_bytes())?;
-                out.write_all(b"\n")?;
+            match self.layout {
+                Layout::Lines => {
+                    output::write_text(out, key)?;
+                    out.write_all(b"\t")?;
+                    write_path(out)?;
+                }
+                Layout::Paths if index == 0 => write_path(out)?,
+                Layout::Paths => {}
+                Layout::Json => {
+                    let (key, path) = (&*String::from_utf8_lossy(key), &*path.to_string_lossy());
+                    out.write_all(if self.matches == 0 { b"\n    " } else { b",\n    " })?;
+                    let text = serde_json::to_string(&Match { key, path, note, error })?;
+                    output::write_json(out, &text)?;
+                }
             }
             self.matches += 1;
         }
         Ok(())
     }
 
-    /// Thousands of files from one writer have the same to say, so it is said once.
-    fn remember(&mut self, note: &str, path: &Path) {
-        if let Some((.., more)) = self.notes.iter_mut().find(|(known, ..)| known == note) {
-            *more += 1;
-        } else if self.notes.len() < NOTES {
-            self.notes.push((note.into(), path.into(), 0));
-        } else {
-            self.other_notes += 1;
+    /// Counts what can be told only once every file has been seen.
+    pub fn close(&mut self, strays: Strays, families: ColumnFamilies) {
+        strays.finish().for_each(|(path, why)| self.fail(&path, &why));
+        self.errors += self.misfits.count() + self.no_column.count();
+        // A mistyped folder or name must not pass for one that lacks the key.
+        let nothing = (self.tables == 0 && self.errors == 0).then(|| "no tables were found".into());
+        if let Some(why) = families.complaint().or(nothing) {
+            self.errors += 1;
+            output::note(format_args!("cribble: {why}"));
         }
     }
 
     /// Gives the exit status. `printed` is how the printing went so far.
     pub fn finish(self, mut printed: Result<()>, hex: bool) -> Result<ExitCode> {
         let Self { tables, errors, matches, .. } = self;
-        if self.json && printed.is_ok() {
+        if self.layout == Layout::Json && printed.is_ok() {
             printed = output::print(|out| {
                 writeln!(out, "\n  ],\n  \"tables\": {tables},\n  \"errors\": {errors}\n}}")
             });
         }
-        for (note, path, more) in &self.notes {
-            let more = (*more > 0).then(|| format!(" and {} more", HumanCount(*more)));
-            let (path, more) = (output::name(path), more.unwrap_or_default());
-            output::note(format_args!("cribble: {path}{more}: {note}"));
-        }
-        if self.other_notes > 0 {
-            let count = HumanCount(self.other_notes);
+        let unsaid = [&self.notes, &self.misfits, &self.no_column].map(Remarks::print);
+        if let count @ 1.. = unsaid.into_iter().sum() {
+            let count = HumanCount(count);
             output::note(format_args!(
-                "cribble: {count} more tables have notes, which --json shows"
+                "cribble: {count} more tables have notes or errors, which --json shows"
             ));
         }
-        if tables == 0 && errors == 0 {
-            output::note("cribble: no tables were found");
-        } else if !hex && tables > 0 && !self.keys.is_empty() {
+        if !hex && tables > 0 && !self.keys.is_empty() {
             let mut hint = HexHint::default();
             self.keys.iter().for_each(|(key, passed)| hint.see(key, *passed));
             hint.finish();

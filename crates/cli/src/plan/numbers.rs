@@ -1,15 +1,19 @@
 //! Numbers as people type them.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use parse_size::{ByteSuffix, Config};
 
 /// A count above zero. Its suffix B is a billion, where a size's is a byte.
 pub fn count(text: &str) -> Result<u64> {
     let text = ungrouped(text)?;
     let text = text.strip_suffix(['b', 'B']).map_or(text.clone(), |number| format!("{number}G"));
-    let count = Config::new().with_byte_suffix(ByteSuffix::Deny).parse_size(text);
+    let count = Config::new().with_byte_suffix(ByteSuffix::Deny).parse_size(&text);
     let count = count.map_err(|why| anyhow!("{why}; write a count as 500M, 5e8 or 500,000,000"))?;
     ensure!(count > 0, "a count is at least 1");
+    // The parser rounds.
+    ensure!(text.parse::<f64>().ok().is_none_or(|n| n.fract() == 0.0), "a count is a whole number");
     Ok(count)
 }
 
@@ -31,9 +35,32 @@ pub fn bytes(text: &str) -> Result<u64> {
         .map_err(|why| anyhow!("{why}; write a size as 1GB, 512MiB or 1e9"))
 }
 
+pub fn time(text: &str) -> Result<Duration> {
+    Ok(humantime::parse_duration(&ungrouped(text)?)?)
+}
+
+/// In much of the world 1.000 is a thousand, and nothing says which was meant.
+fn refuse_grouping_points(text: &str) -> Result<()> {
+    let Some((whole, rest)) = text.split_once('.') else { return Ok(()) };
+    let (fraction, unit) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+    let leads = matches!(whole.parse(), Ok(1..1000u16)) && !whole.starts_with('0');
+    // Before an exponent it is always the decimal mark.
+    let has_exponent = text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
+    if !leads || fraction.len() != 3 || has_exponent {
+        return Ok(());
+    }
+    let grouped = text.replace('.', "");
+    ensure!(!unit.contains('.'), "points may not group thousands; write {grouped}");
+    bail!(
+        "{text} is ambiguous: write {grouped} if the point groups thousands, or \
+         {whole}.{fraction}0{unit} if it is the decimal mark"
+    )
+}
+
 /// Drops the commas of 1,000,000 or 10,00,000. In 1,5 or 1,500M one may be a decimal mark.
 fn ungrouped(text: &str) -> Result<String> {
     let text = text.trim();
+    refuse_grouping_points(text)?;
     let groups: Vec<_> = text.split(',').collect();
     if let [first, middle @ .., last] = &groups[..] {
         let digits = |group: &str| group.bytes().take_while(u8::is_ascii_digit).count();

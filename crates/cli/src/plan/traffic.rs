@@ -13,7 +13,7 @@ pub struct Traffic {
     #[arg(long, value_name = "COUNT", value_parser = numbers::count)]
     reads_per_second: Option<u64>,
     /// What one read of a file takes, such as 100us or 5ms
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = numbers::time)]
     read_latency: Option<Duration>,
 }
 

@@ -155,7 +155,7 @@ pub fn data_directory() -> Folder {
 #[test]
 fn a_directory_is_summed_up() {
     let folder = data_directory();
-    let json = folder.json("inspect db db/rocks db/cassandra/md-1-big-Data.db --check --json");
+    let json = folder.json("inspect db db/rocks db/cassandra/md-1-big-Data.db --json");
     let tables = json["tables"].as_array().unwrap();
     let formats: Vec<_> = tables.iter().map(|table| table["format"].as_str().unwrap()).collect();
     assert_eq!(formats, ["cassandra", "hbase", "parquet", "rocksdb"]);
@@ -190,6 +190,7 @@ fn check_fails_where_a_filter_is_lacking() {
         let folder = data_directory();
         copy(&folder, case, name);
         assert_eq!(folder.json("inspect db --json")["no_filter"], json!([name]));
+        fs::remove_file(folder.path("db/lake/part-0.parquet")).unwrap();
         assert_eq!(folder.run("inspect db --check").status.code(), Some(1));
         assert_eq!(folder.run(&format!("inspect {name} --check")).status.code(), Some(1));
     }
@@ -199,7 +200,7 @@ fn check_fails_where_a_filter_is_lacking() {
 fn check_never_passes_for_want_of_tables() {
     let folder = data_directory();
     fs::create_dir(folder.path("none")).unwrap();
-    folder.fails("inspect none --check", "no tables");
+    folder.fails("inspect none", "no tables");
     folder.fails("inspect db typo --check", "typo: ");
     folder.fails("inspect db --check --column other", "no column is named");
 }
@@ -290,13 +291,18 @@ fn check_fails_on_a_weak_filter() {
     copy_folder(&folder, "leveldb");
     folder.text("build keys -o loose --fpr 10%");
     let code = |args: &str| folder.run(&format!("inspect --check {args}")).status.code();
+    assert_eq!(code("rocksdb/000018.sst"), Some(1));
+    let table = &folder.json("inspect rocksdb/000018.sst --json")["tables"][0];
+    assert_eq!((&table["status"], &table["weak"]), (&json!("weak"), &json!(true)));
+    folder.text("build keys -o loosest --fpr 50%");
+    assert!(folder.notes("inspect loosest").contains("weak"));
     for (paths, passing, failing) in [
         ("rocksdb/000018.sst", "30%", "2%"),
         ("leveldb", "2%", "0.1%"),
         ("filter", "1e-6", "1e-9"),
         ("filter loose", "10%", "1e-6"),
     ] {
-        assert_eq!(code(paths), Some(0));
+        assert_eq!(code(paths), Some(i32::from(passing == "30%")));
         assert_eq!(code(&format!("{paths} --max-fpr {passing}")), Some(0), "{paths}");
         assert_eq!(code(&format!("{paths} --max-fpr {failing}")), Some(1), "{paths}");
     }
@@ -306,7 +312,9 @@ fn check_fails_on_a_weak_filter() {
 #[test]
 fn a_missing_column_is_not_called_unreadable() {
     let folder = data_directory();
+    copy(&folder, "parquet/arrow-int8", "db/lake/part-1.parquet");
     let output = folder.run("inspect db/lake --column kay");
+    assert_eq!(output.stderr.iter().filter(|&&byte| byte == b'\n').count(), 1);
     let all = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(
@@ -323,4 +331,15 @@ fn a_parquet_file_shows_the_rate_of_a_row_group_and_of_the_whole() {
     let ratio = filter["file_fpr"].as_f64().unwrap() / filter["fpr"].as_f64().unwrap();
     assert!((3.5..=4.0).contains(&ratio), "{filter}");
     assert!(folder.text("inspect t.parquet").contains("est. rate  whole file"));
+}
+
+#[test]
+fn a_filter_whose_rate_cannot_be_read_is_not_called_ok() {
+    let folder = Folder::new();
+    let mut table = Case::fixture("rocksdb/bloom-no-checksum").bytes();
+    let policy = table.windows(18).position(|name| name == b"BuiltinBloomFilter").unwrap();
+    table[policy] = b'Q';
+    folder.write("t.sst", table);
+    assert_eq!(folder.json("inspect t.sst --json --check")["tables"][0]["status"], "unrated");
+    assert_eq!(folder.run("inspect t.sst --check --max-fpr 5%").status.code(), Some(1));
 }

@@ -112,3 +112,82 @@ fn json_is_one_document() {
     let none = json!({"matches": [], "tables": 2, "errors": 0});
     assert_eq!((code, serde_json::from_str::<Value>(&text).unwrap()), (1, none));
 }
+
+#[test]
+fn no_table_at_all_is_an_error() {
+    let folder = Folder::new();
+    folder.write("part-1", "the start of a filter");
+    folder.fails("find . --key a", "no tables were found");
+}
+
+#[test]
+fn a_filter_that_was_cut_short_is_known_by_its_name_or_its_neighbours() {
+    for (whole, cut) in [("whole", "a.filter"), ("part-9", "part-10"), ("a.bf", "b.bf")] {
+        let folder = Folder::with_filter("a\n");
+        folder.write(whole, folder.read("filter"));
+        assert_eq!(outcome(&folder, "find . --key zebra").0, 1);
+        assert_eq!(folder.json("inspect . --json")["totals"]["tables"], 2);
+        folder.write(cut, &folder.read("filter")[..30]);
+        folder.fails("find . --key zebra", cut);
+        folder.fails("inspect .", cut);
+    }
+}
+
+#[test]
+fn a_log_may_hold_any_key() {
+    let folder = databases();
+    folder.write("rocksdb/000026.log", "");
+    assert_eq!(outcome(&folder, "find rocksdb --key zebra").0, 1);
+    folder.write("rocksdb/000026.log", "a record");
+    let (code, found, notes) = outcome(&folder, "find rocksdb --key zebra");
+    assert_eq!((code, &*found), (0, "zebra\trocksdb/000026.log\n"));
+    assert!(notes.contains("write-ahead log"), "{notes}");
+    assert_eq!(folder.json("inspect rocksdb --json")["totals"]["tables"], 4);
+}
+
+#[test]
+fn a_table_in_another_folder_is_an_error_until_that_is_named() {
+    let folder = databases();
+    std::fs::create_dir(folder.path("cold")).unwrap();
+    std::fs::rename(folder.path("rocksdb/000012.sst"), folder.path("cold/000012.sst")).unwrap();
+    folder.fails("find rocksdb --key user0007", "db_paths");
+    folder.fails("inspect rocksdb", "db_paths");
+    for paths in ["rocksdb cold", "cold rocksdb"] {
+        assert_eq!(folder.text(&format!("find {paths} -l --key user0007")), "cold/000012.sst\n");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_nowhere_may_have_led_to_tables() {
+    let folder = databases();
+    std::os::unix::fs::symlink("unmounted/data", folder.path("disk2")).unwrap();
+    folder.fails("find . --key zebra", "disk2: a link that leads nowhere");
+}
+
+#[test]
+fn paths_can_be_listed_alone_and_by_column_family() {
+    let folder = databases();
+    let find = "find rocksdb --files-with-matches --key user0001 --key user0002 --key event0001";
+    assert_eq!(folder.text(find), "rocksdb/000012.sst\nrocksdb/000018.sst\n");
+    assert_eq!(folder.text(&format!("{find} --column-family events")), "rocksdb/000018.sst\n");
+    assert_eq!(outcome(&folder, "find rocksdb --key user0001 --column-family events").0, 1);
+    assert_eq!(folder.json("inspect rocksdb --column-family events --json")["totals"]["tables"], 2);
+    for command in [find, "inspect rocksdb"] {
+        folder.fails(&format!("{command} --column-family event"), "[\"default\", \"events\"]");
+    }
+}
+
+#[test]
+fn a_mistake_is_told_once_however_many_files_meet_it() {
+    let folder = Folder::new();
+    for name in ["a", "b", "c"] {
+        folder.write(name, Case::fixture("parquet/arrow-int8").bytes());
+    }
+    assert_eq!(outcome(&folder, "find . --column k --key 5000000000").0, 1);
+    for args in ["--column kay --key 1", "--column k --key x"] {
+        let (code, _, notes) = outcome(&folder, &format!("find . {args}"));
+        assert_eq!((code, notes.lines().count()), (2, 1), "{notes}");
+        assert!(notes.starts_with("cribble: ./a and 2 more: "), "{notes}");
+    }
+}

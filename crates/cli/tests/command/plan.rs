@@ -42,7 +42,7 @@ fn keys_and_memory_give_the_rate() {
 #[test]
 fn a_rate_gives_memory_or_keys() {
     assert_close(&plan("--keys 1B --fpr 1% --family classic")["options"][0]["bytes"], 1.199e9);
-    assert_close(&plan("--memory 1.199GB --fpr 1% --family classic")["options"][0]["keys"], 1e9);
+    assert_close(&plan("--memory 1199MB --fpr 1% --family classic")["options"][0]["keys"], 1e9);
 }
 
 #[test]
@@ -68,7 +68,8 @@ fn numbers_are_read_as_people_type_them() {
         ("500M", "1GB"),
         ("5e8", "1 gb"),
         ("500_000_000", "1e9"),
-        ("0.5b", "1G"),
+        ("0.500b", "1G"),
+        ("5.000e8", "1.0000G"),
         ("500,000,000", "1,000,000,000"),
         ("50,00,00,000", "1,000,000 kB"),
     ] {
@@ -241,6 +242,14 @@ fn bad_requests_say_why() {
         ("--keys 0 --memory 1GB", "at least 1"),
         ("--keys 1,5M --memory 1GB", "only group thousands"),
         ("--keys 1,500M --memory 1GB", "only group thousands"),
+        ("--keys 1.000 --memory 1GB", "1.000 is ambiguous: write 1000 if"),
+        ("--keys 250.500k --memory 1GB", "or 250.5000k if it is the decimal mark"),
+        ("--keys 1.000.000 --memory 1GB", "write 1000000"),
+        ("--keys 2.5 --memory 1GB", "a whole number"),
+        ("--keys 1M --memory 1.024MB", "ambiguous"),
+        ("--levels 5.000,1M --memory 1GB", "ambiguous"),
+        ("--keys 1M --fpr 1% --reads-per-second 50.000", "ambiguous"),
+        ("--keys 1M --fpr 1% --read-latency 1.000us", "ambiguous"),
         ("--keys 1M --memory 0,500", "only group thousands"),
         ("--keys 1M --bits 10 --fpr 1%", "cannot be used"),
         ("--keys 1M --bits NaN", "from 1 to 100"),

@@ -7,7 +7,7 @@ use cribble::Filter;
 
 use super::chunk::{Chunk, HashType};
 use super::hfile::HFile;
-use crate::bits::{fill, is_overfull};
+use crate::bits::{estimate_keys, fill, is_overfull, mean_by_keys};
 use crate::error::{Error, Result, damaged};
 use crate::report::FilterReport;
 
@@ -156,9 +156,9 @@ impl Compound {
         if let [only] = &self.parts[..] {
             return self.view(only).expected_fpr();
         }
-        let weighted = |bits: &[u8]| fill(bits).powi(self.probes as i32) * bits.len() as f64;
-        self.parts.iter().map(|part| weighted(&part.bits)).sum::<f64>()
-            / self.size_in_bytes() as f64
+        mean_by_keys(self.parts.iter().map(|Part { bits, .. }| {
+            (fill(bits).powi(self.probes as i32), estimate_keys(bits, self.probes))
+        }))
     }
 
     pub(super) fn size_in_bytes(&self) -> usize {

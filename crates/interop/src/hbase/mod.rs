@@ -14,6 +14,7 @@
 mod chunk;
 mod compound;
 mod hfile;
+pub(crate) mod store;
 mod table;
 
 pub use chunk::{Chunk, HashType};

@@ -73,7 +73,7 @@ impl Column {
         match encode(self.of, text) {
             Some(Value::OneOf(forms)) => Ok(forms.iter().any(|form| self.contains(form))),
             Some(Value::Any) => Ok(self.groups.iter().any(|group| group.values > 0)),
-            None => Err(misfit(self.of, text, &self.name)),
+            Some(Value::Unheld) | None => Err(misfit(self.of, text, &self.name)),
         }
     }
 

@@ -24,7 +24,6 @@ mod search;
 mod split_block;
 mod table;
 mod thrift;
-mod time;
 mod types;
 mod value;
 

@@ -20,6 +20,17 @@ struct Field {
     name: Box<str>,
     /// `None` at the top level.
     parent: Option<u32>,
+    role: Role,
+}
+
+/// A field's part in a list or a map, by the rules of the format's `LogicalTypes.md`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Role {
+    Plain,
+    List,
+    Map,
+    /// The repeated group of a list, whose only field is the element.
+    Wrapper,
 }
 
 #[derive(Debug, Default)]
@@ -36,6 +47,7 @@ struct Element<'a> {
     name: &'a [u8],
     children: u64,
     leaf: Option<Type>,
+    annotation: Option<Meaning>,
 }
 
 impl<'a> Element<'a> {
@@ -61,7 +73,7 @@ impl<'a> Element<'a> {
             let unknown = || unsupported(format!("physical type {code} of {}", quoted(name)));
             Physical::of(code, length).map(|of| Type::new(of, annotation)).ok_or_else(unknown)
         });
-        Ok(Self { name, children, leaf: leaf.transpose()? })
+        Ok(Self { name, children, leaf: leaf.transpose()?, annotation })
     }
 }
 
@@ -73,7 +85,7 @@ impl Schema {
         // The groups that are open, from the root down, with how many children each still lacks.
         let (mut open, mut rooted) = (Vec::<(Option<u32>, u64)>::new(), false);
         thrift.structs(|thrift| {
-            let Element { name, children, leaf } = Element::read(thrift)?;
+            let Element { name, children, leaf, annotation } = Element::read(thrift)?;
             if !std::mem::replace(&mut rooted, true) {
                 open.push((None, children));
                 return Ok(());
@@ -93,7 +105,16 @@ impl Schema {
                 schema.dotted.insert(name.clone());
             }
             schema.leaves.extend(leaf.map(|leaf| (index, leaf)));
-            schema.fields.push(Field { name, parent });
+            let above = parent.map(|parent| schema.fields[parent as usize].role);
+            // Old writers made a group of such a name the element itself.
+            let wraps = children == 1 && &*name != "array" && !name.ends_with("_tuple");
+            let role = match annotation {
+                Some(Meaning::List) => Role::List,
+                Some(Meaning::Map) if above != Some(Role::Map) => Role::Map,
+                _ if above == Some(Role::List) && wraps => Role::Wrapper,
+                _ => Role::Plain,
+            };
+            schema.fields.push(Field { name, parent, role });
             open.push((Some(index), children));
             Ok(())
         })?;
@@ -112,11 +133,39 @@ impl Schema {
         self.leaves[leaf].1
     }
 
-    /// The names along a leaf's path, its own first.
-    fn ancestry(&self, leaf: usize) -> impl Iterator<Item = &str> {
+    /// The fields along a leaf's path, its own first.
+    fn lineage(&self, leaf: usize) -> impl Iterator<Item = &Field> {
         let field = |index: u32| &self.fields[index as usize];
         successors(Some(field(self.leaves[leaf].0)), move |child| child.parent.map(field))
-            .map(|field| &*field.name)
+    }
+
+    fn ancestry(&self, leaf: usize) -> impl Iterator<Item = &str> {
+        self.lineage(leaf).map(|field| &*field.name)
+    }
+
+    /// As [`ancestry`](Self::ancestry), without the names that writers make up for the insides of
+    /// lists and maps, and spell in several ways.
+    fn short_ancestry(&self, leaf: usize) -> impl Iterator<Item = &str> {
+        let is_plain = |parent: u32| self.fields[parent as usize].role == Role::Plain;
+        let named = self.lineage(leaf).filter(move |field| field.parent.is_none_or(is_plain));
+        named.map(|field| &*field.name)
+    }
+
+    /// The leaves whose names, from their own up, spell `name` with dots or as SQL quotes it.
+    fn matching<'a, I>(&self, name: &str, names: impl Fn(usize) -> I) -> Vec<usize>
+    where
+        I: Iterator<Item = &'a str>,
+    {
+        let spelled = |&leaf: &usize| {
+            let mut parts = names(leaf);
+            let rest = parts.next().and_then(|own| name.strip_suffix(own));
+            parts.fold(rest, |rest, part| rest?.strip_suffix('.')?.strip_suffix(part)) == Some("")
+        };
+        let mut matches: Vec<usize> = (0..self.len()).filter(spelled).collect();
+        if let ([], Some(path)) = (&matches[..], sql_path(name)) {
+            matches.extend((0..self.len()).filter(|&leaf| names(leaf).eq(path.iter().rev())));
+        }
+        matches
     }
 
     /// The length of all the paths together.
@@ -139,15 +188,9 @@ impl Schema {
 
     /// The leaf of this name, and a note if another has the same.
     pub(super) fn find(&self, name: &str) -> Result<(usize, Option<String>)> {
-        let spelled = |&leaf: &usize| {
-            let mut parts = self.ancestry(leaf);
-            let rest = parts.next().and_then(|own| name.strip_suffix(own));
-            parts.fold(rest, |rest, part| rest?.strip_suffix('.')?.strip_suffix(part)) == Some("")
-        };
-        let mut matches: Vec<usize> = (0..self.len()).filter(spelled).collect();
-        if let ([], Some(path)) = (&matches[..], sql_path(name)) {
-            let same = |&leaf: &usize| self.ancestry(leaf).eq(path.iter().rev());
-            matches.extend((0..self.len()).filter(same));
+        let mut matches = self.matching(name, |leaf| self.ancestry(leaf));
+        if matches.is_empty() {
+            matches = self.matching(name, |leaf| self.short_ancestry(leaf));
         }
         let (top, nested): (Vec<usize>, _) =
             matches.iter().partition(|&&leaf| self.ancestry(leaf).count() == 1);

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::split_block::{SplitBlock, hash};
 use super::table::{Table, read_bitset};
-use super::types::Type;
-use super::value::{Value, encode, misfit};
+use super::types::{Meaning, Type};
+use super::value::{Value, encode, misfit, respellings};
 use crate::error::{Error, Result};
 use crate::keys::{Keys, Matches};
 
@@ -88,15 +88,24 @@ impl Lookup {
                     true => fits.then(|| Value::OneOf(vec![bytes.to_vec()])),
                     false => encode(of, bytes),
                 };
-                typed.first_misfit = typed.first_misfit.or(value.is_none().then_some(key));
                 match value {
-                    Some(Value::OneOf(forms)) => {
+                    Some(Value::OneOf(mut forms)) => {
+                        if of.meaning == Meaning::Text && !self.stored {
+                            forms.extend(respellings(bytes));
+                        }
                         typed.forms.extend(forms.into_iter().map(|form| {
                             let hash = hash(&form);
                             (form, hash, key)
-                        }))
+                        }));
                     }
-                    Some(Value::Any) | None => typed.any.push(key),
+                    Some(Value::Any) => typed.any.push(key),
+                    Some(Value::Unheld) => {}
+                    // Its other spelling is the value.
+                    None if keys.is_respelled(key) => {}
+                    None => {
+                        typed.first_misfit.get_or_insert(key);
+                        typed.any.push(key);
+                    }
                 }
             }
             Arc::new(typed)

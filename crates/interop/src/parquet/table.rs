@@ -33,14 +33,15 @@ impl<R: Read + Seek> Table<R> {
         (0..self.metadata.schema.len()).map(|leaf| self.metadata.schema.name(leaf))
     }
 
-    /// Loads the filters of one column. The parts of its path may be quoted as in SQL.
-    pub fn column(&mut self, name: &str) -> Result<Column> {
-        self.pick(Some(name))
+    /// The name of the only column. If there are more, the error lists them.
+    pub fn only_column_name(&self) -> Result<String> {
+        Ok(self.metadata.schema.name(self.find(None)?.0))
     }
 
-    /// Loads the filters of the column that is named or, without a name, of the only one.
-    pub fn pick(&mut self, name: Option<&str>) -> Result<Column> {
-        let (leaf, note) = self.find(name)?;
+    /// Loads the filters of one column. The parts of its path may be quoted as in SQL, and those
+    /// that only wrap a list or a map may be left out: `tags` stands for `tags.list.element`.
+    pub fn column(&mut self, name: &str) -> Result<Column> {
+        let (leaf, note) = self.metadata.schema.find(name)?;
         let (groups, schema) = (self.load(leaf)?, &self.metadata.schema);
         Ok(Column { name: schema.name(leaf), of: schema.type_of(leaf), groups, note })
     }

@@ -68,6 +68,9 @@ pub(super) enum Meaning {
     Uuid,
     /// The type of a column that is always null.
     Null,
+    /// Only of groups, as is the next.
+    List,
+    Map,
     Opaque,
 }
 
@@ -76,6 +79,8 @@ impl Meaning {
     pub(super) fn converted(code: i64, scale: i64) -> Self {
         match code {
             0 | 4 | 19 => Self::Text,
+            1 | 2 => Self::Map,
+            3 => Self::List,
             5 => Self::decimal(scale),
             6 => Self::Date,
             7 => Self::Time { tick: MILLI, utc: true },
@@ -113,6 +118,8 @@ impl Meaning {
             })?;
             meaning = match (member, flag, tick) {
                 (1 | 4 | 12, ..) => Self::Text,
+                (2, ..) => Self::Map,
+                (3, ..) => Self::List,
                 (5, ..) => Self::decimal(scale),
                 (6, ..) => Self::Date,
                 (7, Some(utc), Some(tick)) => Self::Time { tick, utc },

@@ -3,16 +3,12 @@
 //! Hashing the wrong bytes would give a wrong "no", so nothing is rounded, and where several byte
 //! strings are equal in SQL, or could be meant, all are tried.
 
-use num_bigint::{BigInt, Sign};
+use cribble_keys::parse::{self, DAY, Number};
 
-use super::time::{DAY, Reading};
 use super::types::{Meaning, Physical, Type};
 use crate::error::{Error, quoted};
 
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
-
-/// More digits than any column holds.
-const MAX_DIGITS: i64 = 80;
 
 /// The stored values that some text stands for.
 #[derive(Debug)]
@@ -20,81 +16,113 @@ pub(super) enum Value {
     OneOf(Vec<Vec<u8>>),
     /// Too many to try, or of a type that has no filters.
     Any,
+    /// Of the column's kind, but too large or too fine for its type, as for the old files of a
+    /// column that has been widened.
+    Unheld,
 }
 
-/// `None` if the type cannot hold the value exactly.
+impl Value {
+    fn of(forms: impl IntoIterator<Item = Option<Vec<u8>>>) -> Self {
+        let mut forms: Vec<_> = forms.into_iter().flatten().collect();
+        forms.dedup();
+        if forms.is_empty() { Self::Unheld } else { Self::OneOf(forms) }
+    }
+}
+
+/// `None` if the text is no value of the column's kind.
 pub(super) fn encode(of: Type, text: &[u8]) -> Option<Value> {
     let width = of.width();
     let word = str::from_utf8(text).unwrap_or_default().trim();
-    let whole = |number: i128| signed_bytes(&number.into(), width?);
+    let whole = |number: i128| narrowed(&number.to_le_bytes(), width?);
     let ticks = |nanos: i128, tick: i128| whole(nanos / tick).filter(|_| nanos % tick == 0);
-    let mut forms = match of.meaning {
-        Meaning::Opaque => return None,
-        Meaning::Null => return Some(Value::OneOf(Vec::new())),
+    let sized = |mut forms: Vec<Vec<u8>>| {
+        forms.retain(|form| width.is_none_or(|width| width == form.len()));
+        (!forms.is_empty()).then(|| Value::of(forms.into_iter().map(Some)))
+    };
+    Some(match of.meaning {
+        Meaning::Opaque | Meaning::List | Meaning::Map => return None,
+        Meaning::Null => Value::OneOf(Vec::new()),
         Meaning::Boolean => {
             let words = ["true", "false", "t", "f", "1", "0"];
-            return words.contains(&&*word.to_lowercase()).then_some(Value::Any);
+            words.contains(&&*word.to_lowercase()).then_some(Value::Any)?
         }
-        Meaning::Text => vec![text.to_vec()],
-        Meaning::Binary => binary(text, width),
-        Meaning::Float if word.parse().is_ok_and(f64::is_nan) => return Some(Value::Any),
+        Meaning::Text => sized(vec![text.to_vec()])?,
+        Meaning::Binary => sized(binary(text, width))?,
+        Meaning::Uuid => sized(vec![parse::uuid(text)?.into()])?,
         Meaning::Float => floats(word, of.physical == Physical::Float)?,
         Meaning::Integer { bits, signed } => {
             let least = if signed { -1i128 << (bits - 1) } else { 0 };
-            let number = word.parse().ok().or_else(|| unscaled(word, 0)?.try_into().ok());
-            let number: i128 = number.filter(|n| (least..least + (1 << bits)).contains(n))?;
+            let (number, end) = (parse::number(word)?, least + (1 << bits));
             // With an exponent it is a double, which from here on equals many integers.
-            if number.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS && word.contains(['e', 'E']) {
+            let double = number.to_f64();
+            if word.contains(['e', 'E'])
+                && double.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64
+                && (least as f64..=end as f64).contains(&double)
+            {
                 return Some(Value::Any);
             }
-            vec![number.to_le_bytes()[..width?].to_vec()]
+            let number = number.to_i128().filter(|number| (least..end).contains(number));
+            Value::of([number.zip(width).map(|(n, width)| n.to_le_bytes()[..width].to_vec())])
         }
         Meaning::Decimal { scale } => {
-            let mut bytes = signed_bytes(&unscaled(word, scale)?, width?)?;
-            if let Physical::Fixed(_) = of.physical {
+            let mut bytes = decimal(parse::number(word)?, scale, width?);
+            if let (Some(bytes), Physical::Fixed(_)) = (&mut bytes, of.physical) {
                 bytes.reverse();
             }
-            vec![bytes]
+            Value::of([bytes])
         }
         // DuckDB stores these as the largest number and its negative.
         Meaning::Date | Meaning::Timestamp { .. } if matches!(word, "infinity" | "-infinity") => {
             let largest = (1 << (8 * width? - 1)) - 1;
-            vec![whole(if word == "infinity" { largest } else { -largest })?]
+            Value::of([whole(if word == "infinity" { largest } else { -largest })])
         }
         Meaning::Date => {
-            let day =
-                Reading::of_date(word).filter(|day| day.offset.is_none_or(|ahead| ahead == 0));
-            vec![ticks(day?.nanos, DAY)?]
+            let day = parse::instant(word).filter(|day| day.offset.is_none_or(|ahead| ahead == 0));
+            Value::of([ticks(day?.nanos, DAY)])
         }
         Meaning::Time { tick, utc } => {
-            let time = Reading::of_time(word).filter(|time| utc || time.offset.is_none())?;
+            let time = parse::time_of_day(word).filter(|time| utc || time.offset.is_none())?;
             // Writers differ over whether an offset is applied or dropped.
             let applied = time.offset.map(|_| time.in_utc().rem_euclid(DAY));
             let readings = [time.nanos].into_iter().chain(applied);
-            readings.map(|nanos| ticks(nanos, tick.into())).collect::<Option<_>>()?
+            Value::of(readings.map(|nanos| ticks(nanos, tick.into())))
         }
         Meaning::Timestamp { tick, utc } => {
-            let time = Reading::of_date(word).filter(|time| time.offset.is_some() == utc)?;
-            vec![ticks(time.in_utc(), tick.into())?]
+            let time = parse::instant(word).filter(|time| time.offset.is_some() == utc)?;
+            Value::of([ticks(time.in_utc(), tick.into())])
         }
         // Nothing says whether these are in UTC, so text without an offset is taken as stored.
         Meaning::Int96 => {
-            let nanos = Reading::of_date(word)?.in_utc();
+            let nanos = parse::instant(word)?.in_utc();
             // Before 1970, some writers count back from the next midnight.
             let form = |day: i128| {
-                let time = signed_bytes(&(nanos - day * DAY).into(), 8)?;
-                Some([time, signed_bytes(&(day + JULIAN_DAY_OF_1970).into(), 4)?].concat())
+                let time = narrowed(&(nanos - day * DAY).to_le_bytes(), 8)?;
+                Some([time, narrowed(&(day + JULIAN_DAY_OF_1970).to_le_bytes(), 4)?].concat())
             };
-            vec![form(nanos.div_euclid(DAY))?, form(nanos / DAY)?]
+            Value::of([form(nanos.div_euclid(DAY)), form(nanos / DAY)])
         }
-        Meaning::Uuid => vec![uuid(text)?],
-    };
-    forms.retain(|form| width.is_none_or(|width| width == form.len()));
-    forms.dedup();
-    (!forms.is_empty()).then_some(Value::OneOf(forms))
+    })
 }
 
-/// Says why [`encode`] gave nothing.
+/// How else a column of strings may have the UUID or the whole number that this text spells.
+pub(super) fn respellings(text: &[u8]) -> Vec<Vec<u8>> {
+    let mut others = Vec::new();
+    if let Some(id) = parse::uuid(text) {
+        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&id[group]));
+        // Digits alone are more often a digest, which is as likely to differ in case.
+        let bare = (!text.contains(&b'-')).then(|| groups.concat());
+        for lower in [groups.join("-")].into_iter().chain(bare) {
+            others.extend([lower.to_uppercase(), lower]);
+        }
+    } else if let Ok(word) = str::from_utf8(text)
+        && word.contains(['.', '+'])
+    {
+        others.extend(parse::number(word).and_then(|it| it.to_i128()).map(|it| it.to_string()));
+    }
+    others.into_iter().map(String::into_bytes).filter(|other| other != text).collect()
+}
+
+/// Says what a column takes, of text that it cannot hold.
 pub(super) fn misfit(of: Type, text: &[u8], column: &str) -> Error {
     let places = |tick: u32| format!("with up to {} decimal places", 9 - tick.ilog10());
     let width = of.width().unwrap_or(0);
@@ -117,7 +145,7 @@ pub(super) fn misfit(of: Type, text: &[u8], column: &str) -> Error {
         }
         Meaning::Int96 => "timestamps like 2024-02-29T23:59:59".into(),
         Meaning::Uuid => "UUIDs".into(),
-        Meaning::Opaque | Meaning::Null => {
+        Meaning::Opaque | Meaning::Null | Meaning::List | Meaning::Map => {
             "only the stored bytes: its type has no text form here".into()
         }
     };
@@ -129,9 +157,11 @@ pub(super) fn misfit(of: Type, text: &[u8], column: &str) -> Error {
 fn binary(text: &[u8], width: Option<usize>) -> Vec<Vec<u8>> {
     let postgres = text.strip_prefix(b"\\x").and_then(|digits| hex::decode(digits).ok());
     // Arrow prints bare hex, which only a fixed length tells from the bytes themselves.
-    let arrow = width.and_then(|_| hex::decode(text).ok().or_else(|| uuid(text)));
+    let arrow = width.and_then(|_| hex::decode(text).ok());
+    // Writers that have no type for UUIDs keep them so.
+    let uuid = parse::uuid(text).map(Vec::from);
     let duckdb = unescaped(text);
-    [Some(text.to_vec()), duckdb, postgres, arrow].into_iter().flatten().collect()
+    [Some(text.to_vec()), duckdb, postgres, arrow, uuid].into_iter().flatten().collect()
 }
 
 /// DuckDB prints a byte as itself or as `\xFF`.
@@ -146,12 +176,11 @@ fn unescaped(mut text: &[u8]) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-fn uuid(text: &[u8]) -> Option<Vec<u8>> {
-    uuid::Uuid::try_parse_ascii(text.trim_ascii()).ok().map(|id| id.as_bytes().to_vec())
-}
-
-fn floats(word: &str, single: bool) -> Option<Vec<Vec<u8>>> {
+fn floats(word: &str, single: bool) -> Option<Value> {
     let double: f64 = word.parse().ok()?;
+    if double.is_nan() {
+        return Some(Value::Any);
+    }
     // A writer may have rounded the text to a double first, which in rare cases ends elsewhere.
     let mut numbers = match single {
         true => [word.parse::<f32>().ok()?, double as f32].map(f64::from),
@@ -161,42 +190,29 @@ fn floats(word: &str, single: bool) -> Option<Vec<Vec<u8>>> {
     let mantissa = word.split(['e', 'E']).next()?;
     let finite_and_not_zero = mantissa.contains(|c| matches!(c, '1'..='9'));
     if finite_and_not_zero && (numbers[0].is_infinite() || numbers[0] == 0.0) {
-        return None;
+        return Some(Value::Unheld);
     }
     if double == 0.0 {
         numbers = [0.0, -0.0];
     }
     let bytes =
         |x: f64| if single { (x as f32).to_le_bytes().into() } else { x.to_le_bytes().into() };
-    Some(numbers.map(bytes).into())
+    Some(Value::of(numbers.map(|x| Some(bytes(x)))))
 }
 
-/// Little-endian two's complement, if the number fits.
-fn signed_bytes(number: &BigInt, width: usize) -> Option<Vec<u8>> {
-    let mut bytes = Some(number.to_signed_bytes_le()).filter(|bytes| bytes.len() <= width)?;
-    bytes.resize(width, if number.sign() == Sign::Minus { 0xFF } else { 0 });
-    Some(bytes)
+/// The number times `10^scale` in little-endian order, if that is whole and fits.
+fn decimal(number: Number, scale: u8, width: usize) -> Option<Vec<u8>> {
+    // 19.989999999999998 is how the double that SQL calls equal to 19.99 prints in full.
+    let as_double = || {
+        let shortest = Some(number.to_f64()).filter(|double| double.is_normal())?;
+        parse::number(&format!("{shortest:e}"))?.scaled(scale.into())
+    };
+    narrowed(&number.scaled(scale.into()).or_else(as_double)?, width)
 }
 
-/// A number such as `-19.90` or `1E-18`, times 10^scale, if that is whole.
-fn unscaled(word: &str, scale: u8) -> Option<BigInt> {
-    let (mantissa, exponent) = word.split_once(['e', 'E']).unwrap_or((word, "0"));
-    let unsigned = mantissa.strip_prefix(['+', '-']).unwrap_or(mantissa);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let (all, exponent) = ([whole, fraction].concat(), exponent.parse::<i32>().ok()?);
-    if all.is_empty() || !all.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
-    }
-    let digits = all.trim_matches('0');
-    if digits.is_empty() {
-        return Some(BigInt::ZERO);
-    }
-    // The power of ten that the last of `digits` stands for.
-    let last = all.trim_end_matches('0').len() as i64;
-    let power = whole.len() as i64 - last + i64::from(exponent) + i64::from(scale);
-    if power < 0 || power + digits.len() as i64 > MAX_DIGITS {
-        return None;
-    }
-    let number = digits.parse::<BigInt>().ok()? * BigInt::from(10).pow(power as u32);
-    Some(if mantissa.starts_with('-') { -number } else { number })
+/// The low bytes of a number in little-endian two's complement, if it fits in them.
+fn narrowed(bytes: &[u8], width: usize) -> Option<Vec<u8>> {
+    let (low, high) = bytes.split_at_checked(width)?;
+    let sign = if *low.last()? < 0x80 { 0 } else { 0xFF };
+    high.iter().all(|&byte| byte == sign).then(|| low.into())
 }

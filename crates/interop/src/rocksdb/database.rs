@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::manifest::{self, Listed};
-use crate::error::{Error, Result, damaged};
+use crate::error::{Error, Result};
 use crate::source::open;
 
 /// How often compactions may overtake a reader before it gives up.
@@ -20,15 +20,15 @@ pub(crate) fn current(folder: &Path) -> Option<PathBuf> {
     name.strip_prefix("MANIFEST-").is_some_and(is_number).then(|| folder.join(name))
 }
 
-fn is_number(text: &str) -> bool {
+pub(super) fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// The number in a name such as `000012.sst`, or `000012.sst.trash`.
-pub(crate) fn table_number(name: &str) -> Option<u64> {
+/// Whether it is named as in `000012.sst`, or `000012.sst.trash`.
+pub(crate) fn is_table(path: &Path) -> bool {
+    let name = &*path.file_name().unwrap_or_default().to_string_lossy();
     let mut parts = name.split('.');
-    let number = parts.next().filter(|number| is_number(number))?;
-    matches!(parts.next(), Some("sst" | "ldb")).then(|| number.parse().ok())?
+    parts.next().is_some_and(is_number) && matches!(parts.next(), Some("sst" | "ldb"))
 }
 
 /// Whether it is a file, other than a table, that a database in its folder needs.
@@ -47,6 +47,8 @@ pub(crate) fn owns(path: &Path) -> bool {
 #[derive(Debug)]
 pub(crate) struct Database {
     folder: PathBuf,
+    /// Where else its tables may be.
+    other_folders: Vec<PathBuf>,
     /// The MANIFEST's path, and its length before it was read.
     version: (PathBuf, u64),
     /// The next table is last.
@@ -55,23 +57,27 @@ pub(crate) struct Database {
     restarts: u32,
 }
 
-/// A table's file is `None` if the MANIFEST puts it in another folder.
-pub(crate) type Opened = Result<Option<(Listed, File)>>;
+pub(crate) type Opened = Result<(Listed, File)>;
 
 impl Database {
-    /// `None` if the folder has no `CURRENT`.
-    pub(crate) fn open(folder: &Path) -> Option<Result<Self>> {
-        let version = (current(folder)?, 0);
-        let (pending, given) = Default::default();
-        let mut database = Self { folder: folder.into(), version, pending, given, restarts: 0 };
-        Some(database.read_manifest().map(|()| database))
+    /// `manifest` is the [`current`] one.
+    pub(crate) fn open(folder: &Path, manifest: PathBuf, others: &[PathBuf]) -> Result<Self> {
+        let mut database = Self {
+            folder: folder.into(),
+            other_folders: others.into(),
+            version: (manifest, 0),
+            pending: Vec::new(),
+            given: HashSet::new(),
+            restarts: 0,
+        };
+        database.read_manifest().map(|()| database)
     }
 
     fn read_manifest(&mut self) -> Result<()> {
         let file = loop {
             // The engine may have started another, and deleted this one, since `CURRENT` was read.
             match (open(&self.version.0), current(&self.folder)) {
-                (_, Some(newer)) if newer != self.version.0 => self.version.0 = newer,
+                (_, Some(latest)) if latest != self.version.0 => self.version.0 = latest,
                 (file, _) => break file?,
             }
         };
@@ -87,10 +93,21 @@ impl Database {
         now.is_none_or(|(length, path)| (path, length) != self.version)
     }
 
-    /// Whether this table was among those opened.
-    pub(crate) fn gave(&self, number: u64) -> bool {
-        self.given.contains(&number)
+    /// `None` if it is in none of the folders.
+    fn open_table(&self, table: &Listed) -> Option<(PathBuf, io::Result<File>)> {
+        let own = ["sst", "ldb"].map(|extension| table_path(&self.folder, table, extension));
+        // Another database's table may have the same number.
+        let others = self.other_folders.iter().map(|folder| table_path(folder, table, "sst"));
+        let others = others.filter(|path| path.metadata().is_ok_and(|it| it.len() == table.size));
+        own.into_iter().chain(others).find_map(|path| match open(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            file => Some((path, file)),
+        })
     }
+}
+
+fn table_path(folder: &Path, table: &Listed, extension: &str) -> PathBuf {
+    folder.join(format!("{:06}.{extension}", table.number))
 }
 
 impl Iterator for Database {
@@ -99,13 +116,8 @@ impl Iterator for Database {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let table = self.pending.pop()?;
-            let paths =
-                ["sst", "ldb"].map(|end| self.folder.join(format!("{:06}.{end}", table.number)));
-            let attempts = paths.iter().map(|path| (path, open(path)));
-            let found = attempts.into_iter().find(|(_, file)| {
-                !file.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
-            });
-            if found.is_none() && !table.elsewhere && self.has_changed() {
+            let found = self.open_table(&table);
+            if found.is_none() && self.has_changed() {
                 self.restarts += 1;
                 let read = match self.restarts {
                     ..=MAX_RESTARTS => self.read_manifest(),
@@ -119,16 +131,11 @@ impl Iterator for Database {
                 return Some((self.version.0.clone(), Err(error)));
             }
             self.given.insert(table.number);
-            return Some(match found {
-                Some((path, file)) => {
-                    (path.clone(), file.map(|file| Some((table, file))).map_err(Error::Io))
-                }
-                None if table.elsewhere => (paths[0].clone(), Ok(None)),
-                None => {
-                    let why = "the MANIFEST lists it, but it is not in this folder";
-                    (paths[0].clone(), Err(damaged(format!("{why} (is cf_paths set?)"))))
-                }
-            });
+            let why = "the MANIFEST lists it, but it is lost, or in a folder of db_paths or \
+                       cf_paths that was not named";
+            let missing = || (table_path(&self.folder, &table, "sst"), Err(io::Error::other(why)));
+            let (path, file) = found.unwrap_or_else(missing);
+            return Some((path, file.map(|file| (table, file)).map_err(Error::Io)));
         }
     }
 }

@@ -219,6 +219,20 @@ impl<'a> FilterBlock<'a> {
         &self.bytes[..self.bytes.len().saturating_sub(TRAILER)]
     }
 
+    /// About how many keys it holds, since a partition has no count of its own.
+    pub(super) fn estimate_keys(&self) -> u64 {
+        match self.layout {
+            Layout::Bloom { probes, .. } | Layout::Legacy { probes, .. } => {
+                bits::estimate_keys(self.body(), probes.into())
+            }
+            Layout::Ribbon(ribbon) => ribbon.starts().into(),
+            Layout::Cribble(_) => self.cribble().map_or(0, |own| own.key_count()),
+            Layout::Empty => 0,
+            // At about the usual bits a key.
+            Layout::Reserved => self.bytes.len() as u64,
+        }
+    }
+
     pub(super) fn is_overfull(&self) -> bool {
         matches!(self.kind(), Kind::Bloom | Kind::LegacyBloom) && bits::is_overfull(self.body())
     }

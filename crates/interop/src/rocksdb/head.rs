@@ -48,6 +48,10 @@ impl<R: Read + Seek> Head<R> {
         in_filter.or(self.properties.point_entries()).unwrap_or(0)
     }
 
+    pub(crate) fn column_family(&self) -> Option<String> {
+        self.properties.column_family()
+    }
+
     /// The range between a first and a last key in the table's order, if that order is known.
     pub(super) fn range(&self, first: &[u8], last: &[u8]) -> Option<KeyRange> {
         match &*self.properties.comparator {

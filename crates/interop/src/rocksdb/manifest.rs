@@ -33,8 +33,8 @@ pub(crate) struct Listed {
     /// User keys, in the family's order.
     pub(crate) smallest: Box<[u8]>,
     pub(crate) largest: Box<[u8]>,
-    /// It lies in another folder than the MANIFEST.
-    pub(super) elsewhere: bool,
+    /// Of its file.
+    pub(super) size: u64,
 }
 
 /// The tables that are left after all the edits, by number.
@@ -65,9 +65,9 @@ pub(super) fn read(reader: impl Read) -> Result<Vec<Listed>> {
     let families: HashMap<u32, Arc<Family>> = state.families.into_iter().map(family).collect();
     // The tables of a dropped family are never deleted one by one.
     let listed = |(number, (id, table)): (u64, (u32, Added))| {
-        let Added { level, smallest, largest, elsewhere } = table;
+        let Added { level, smallest, largest, size } = table;
         let family = families.get(&id)?.clone();
-        Some(Listed { number, family, level, smallest, largest, elsewhere })
+        Some(Listed { number, family, level, smallest, largest, size })
     };
     Ok(state.tables.into_iter().filter_map(listed).collect())
 }
@@ -106,7 +106,7 @@ struct Added {
     level: u32,
     smallest: Box<[u8]>,
     largest: Box<[u8]>,
-    elsewhere: bool,
+    size: u64,
 }
 
 #[derive(Default)]
@@ -139,8 +139,8 @@ impl<'a> Edit<'a> {
                 202 => edit.drops_family = true,
                 300 => edit.still_to_come = fields.number()?,
                 // A blob file, and its garbage. These first had skippable tags without a length.
-                400 | 8194 => fields.skip(3, 2).and_then(|()| fields.custom(0, |_, _| Ok(())))?,
-                401 | 8195 => fields.skip(3, 0).and_then(|()| fields.custom(0, |_, _| Ok(())))?,
+                400 | 8194 => fields.skip(3, 2).and_then(|()| fields.custom(0, |_| Ok(())))?,
+                401 | 8195 => fields.skip(3, 0).and_then(|()| fields.custom(0, |_| Ok(())))?,
                 // So had a log: its number, and tagged numbers up to tag 1.
                 8196 => {
                     fields.skip(1, 0)?;
@@ -177,20 +177,21 @@ impl<'a> Fields<'a> {
         (0..strings).try_for_each(|_| self.bytes().map(drop))
     }
 
-    /// Reads pairs of a tag and bytes, up to the tag `end`.
-    fn custom(&mut self, end: u32, mut each: impl FnMut(u32, &[u8]) -> Result<()>) -> Result<()> {
+    /// Skips pairs of a tag and bytes, up to the tag `end`, and hands over the tags.
+    fn custom(&mut self, end: u32, mut each: impl FnMut(u32) -> Result<()>) -> Result<()> {
         loop {
             match self.number()? {
                 tag if tag == end => return Ok(()),
-                tag => each(tag, self.bytes()?)?,
+                tag => self.bytes().and_then(|_| each(tag))?,
             }
         }
     }
 
     fn new_file(&mut self, tag: u32) -> Result<(u64, Added)> {
         let (level, number) = (self.number()?, self.number()?);
-        let mut elsewhere = tag == 102 && self.number::<u32>()? != 0;
-        let _size: u64 = self.number()?;
+        // Which of `db_paths` it is in, which tells nothing, since no file records what they are.
+        self.skip(u8::from(tag == 102), 0)?;
+        let size = self.number()?;
         let (smallest, largest) =
             (user_key(self.bytes()?)?.into(), user_key(self.bytes()?)?.into());
         if tag != 7 {
@@ -198,15 +199,14 @@ impl<'a> Fields<'a> {
             self.skip(2, 0)?;
         }
         if tag == 103 {
-            self.custom(1, |tag, value| {
+            self.custom(1, |tag| {
                 // Bit 6 marks a field that a reader must understand.
                 if tag != PATH_ID && tag & 1 << 6 != 0 {
                     return Err(unsupported(format!("field {tag} of a table in the MANIFEST")));
                 }
-                elsewhere |= tag == PATH_ID && value != [0];
                 Ok(())
             })?;
         }
-        Ok((number, Added { level, smallest, largest, elsewhere }))
+        Ok((number, Added { level, smallest, largest, size }))
     }
 }

@@ -21,6 +21,7 @@ pub(crate) mod manifest;
 mod ribbon;
 pub(crate) mod sst;
 mod table;
+pub(crate) mod wal;
 
 pub use filter::{FilterBlock, Kind};
 pub use hash::{hash32, hash64};

@@ -31,7 +31,7 @@ impl Ribbon {
     }
 
     /// An equation spans 128 slots, so none starts in the last 127.
-    fn starts(self) -> u32 {
+    pub(super) fn starts(self) -> u32 {
         128 * self.blocks - 127
     }
 

@@ -185,17 +185,19 @@ pub(super) struct Properties {
     pub(super) no_prefixes: bool,
     pub(super) index_has_user_keys: bool,
     pub(super) index_is_delta_coded: bool,
+    /// With the range deletions.
     pub(super) entries: Option<u64>,
-    pub(super) range_deletions: u64,
+    range_deletions: u64,
+    data_blocks: Option<u64>,
     pub(super) filter_entries: Option<u64>,
     pub(super) index_type: u8,
-    pub(super) column_family: Vec<u8>,
+    column_family: Vec<u8>,
     pub(super) external: bool,
 }
 
 impl Properties {
     pub(super) fn parse(block: &[u8]) -> Result<Self> {
-        let mut all = Self::default();
+        let (mut all, mut since_6) = (Self::default(), false);
         let mut entries = Entries::new(block)?;
         while let Some((name, value)) = entries.next_pair()? {
             let number = || varint::<u64>(&mut &*value);
@@ -208,6 +210,8 @@ impl Properties {
                 b"index.value.is.delta.encoded" => all.index_is_delta_coded = number()? != 0,
                 b"num.entries" => all.entries = Some(number()?),
                 b"num.range-deletions" => all.range_deletions = number()?,
+                b"num.data.blocks" => all.data_blocks = Some(number()?),
+                b"compression_options" => since_6 = true,
                 b"num.filter_entries" => all.filter_entries = Some(number()?),
                 b"block.based.table.index.type" => all.index_type = *value.first().unwrap_or(&0),
                 b"column.family.name" => all.column_family = value.to_vec(),
@@ -215,11 +219,56 @@ impl Properties {
                 _ => {}
             }
         }
+        // RocksDB 5.15 to 5.18 leave range deletions out of `num.entries`, and earlier releases do
+        // not count them apart. No property gives the release, but none before 6 has this one. A
+        // table of 6 that lacks it is overcounted, which is the safe side.
+        if !since_6 {
+            all.entries = all.entries.map(|entries| entries.saturating_add(all.range_deletions));
+        }
         Ok(all)
     }
 
-    /// The entries that a filter could hold.
+    /// The entries that a filter could hold. They are what the data blocks have.
     pub(super) fn point_entries(&self) -> Option<u64> {
-        self.entries.map(|entries| entries.saturating_sub(self.range_deletions))
+        let counted = self.entries.map(|entries| entries.saturating_sub(self.range_deletions));
+        if self.has_no_keys() { Some(0) } else { counted }
+    }
+
+    /// It goes by the blocks, since releases differ over what an entry is.
+    pub(super) fn has_no_keys(&self) -> bool {
+        self.data_blocks == Some(0)
+    }
+
+    pub(super) fn column_family(&self) -> Option<String> {
+        let name = &self.column_family;
+        (!name.is_empty()).then(|| String::from_utf8_lossy(name).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The entries, the keys and whether there are none, of a table with 3 range deletions.
+    fn counts(entries: u8, data_blocks: u8, since_6: bool) -> (u64, u64, bool) {
+        let numbers = [
+            ("num.data.blocks", data_blocks),
+            ("num.entries", entries),
+            ("num.range-deletions", 3),
+        ];
+        let all = since_6.then_some(("compression_options", 0)).into_iter().chain(numbers);
+        let pairs = all.flat_map(|(name, value)| {
+            [&[0, 8 + name.len() as u8, 1], &b"rocksdb."[..], name.as_bytes(), &[value]].concat()
+        });
+        let read = Properties::parse(&Vec::from_iter(pairs.chain([0; 4]))).unwrap();
+        (read.entries.unwrap(), read.point_entries().unwrap(), read.has_no_keys())
+    }
+
+    #[test]
+    fn range_deletions_are_no_keys_in_any_release() {
+        assert_eq!(counts(2, 1, false), (5, 2, false));
+        assert_eq!(counts(5, 1, true), (5, 2, false));
+        assert_eq!(counts(0, 0, false), (3, 0, true));
+        assert_eq!(counts(3, 0, true), (3, 0, true));
     }
 }

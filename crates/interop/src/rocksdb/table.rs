@@ -11,7 +11,7 @@ use super::filter::{FilterBlock, Kind, Layout, open_cribble};
 use super::head::{BYTEWISE, Head, REVERSE_BYTEWISE};
 use super::manifest::Listed;
 use super::sst::{Properties, Sst};
-use crate::bits::mean;
+use crate::bits::mean_by_keys;
 use crate::error::{Result, damaged, quoted};
 use crate::keys::{Key, Keys, Matches};
 use crate::report::{FilterReport, Report};
@@ -187,16 +187,15 @@ impl Table {
             overfull: self.filters().any(|filter| filter.is_overfull()),
             ..FilterReport::new(kind, self.size_in_bytes() as u64, keys)
         });
-        let family = &self.properties.column_family;
         let note = self.doubt().map(str::to_owned);
         Report {
-            column_family: (!family.is_empty()).then(|| String::from_utf8_lossy(family).into()),
+            column_family: self.properties.column_family(),
             entries,
             ingested: external,
             ..Report::new(
                 Vec::from_iter(filter),
                 self.is_filtered(),
-                point_entries == Some(0),
+                self.properties.has_no_keys(),
                 note,
             )
         }
@@ -217,7 +216,7 @@ impl Table {
         let mut head = Head::read(reader)?;
         let range = listed.and_then(|table| head.range(&table.smallest, &table.largest));
         let mut held = keys.within(range.as_ref()).peekable();
-        if held.peek().is_none() || head.properties.point_entries() == Some(0) {
+        if held.peek().is_none() || head.properties.has_no_keys() {
             return Ok(Matches::default());
         }
         let table = Self::load(&mut head)?;
@@ -231,7 +230,7 @@ impl Table {
     }
 
     fn mean_fpr(&self) -> f64 {
-        mean(self.filters().map(|filter| filter.expected_fpr()))
+        mean_by_keys(self.filters().map(|filter| (filter.expected_fpr(), filter.estimate_keys())))
     }
 
     /// The partition and hash to test, unless the answer is "maybe" regardless.

@@ -3,9 +3,11 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-/// The logs of table formats, and where jobs and flushes write before they commit. The rule that
-/// hides every name with a leading `_` or `.` would also hide Cassandra's secondary indexes.
-const FOLDERS: [&str; 9] = [
+/// A lake's index, the logs of table formats, and where jobs and flushes write before they commit.
+/// The rule that hides every name with a leading `_` or `.` would also hide Cassandra's secondary
+/// indexes.
+const FOLDERS: [&str; 10] = [
+    "_cribble",
     "_delta_log",
     "_change_data",
     "_spark_metadata",
@@ -17,9 +19,9 @@ const FOLDERS: [&str; 9] = [
     ".temp",
 ];
 
-/// As those, with a job's name after them.
-const FOLDER_STARTS: [&str; 5] =
-    [".spark-staging-", ".hive-staging", "__magic_job-", "_tmp.", "_task_tmp."];
+/// As those, with a job's name after them; and where HBase notes who links to a file.
+const FOLDER_STARTS: [&str; 6] =
+    [".spark-staging-", ".hive-staging", "__magic_job-", "_tmp.", "_task_tmp.", ".links-"];
 
 pub(super) fn hides_folder(name: &OsStr) -> bool {
     let name = &*name.to_string_lossy();

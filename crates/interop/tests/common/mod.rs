@@ -5,13 +5,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use cribble_interop::{Found, TableFile, walk};
 use serde_json::Value;
-
-/// The committed fixtures, and the full set if `CRIBBLE_GOLDEN` names its folder.
-pub fn roots() -> Vec<PathBuf> {
-    let full = std::env::var_os("CRIBBLE_GOLDEN").filter(|path| !path.is_empty());
-    [fixtures()].into_iter().chain(full.map(PathBuf::from)).collect()
-}
 
 /// The command's tests and the fuzz targets share this file, each from a folder of its own.
 pub fn fixtures() -> PathBuf {
@@ -42,20 +37,21 @@ impl Case {
         Self { table: folder.join(meta["container"].as_str().unwrap()), folder, meta }
     }
 
-    /// A committed case, such as `rocksdb/no-filter`.
+    /// A case, such as `rocksdb/no-filter`.
     pub fn fixture(name: &str) -> Self {
         Self::at(fixtures().join(name))
     }
 
     pub fn all(engine: &str) -> Vec<Self> {
-        let mut cases = Vec::new();
-        for root in roots() {
-            let folders = fs::read_dir(root.join(engine)).unwrap().map(|e| e.unwrap().path());
-            let before = cases.len();
-            cases.extend(folders.filter(|folder| !folder.ends_with("vectors")).map(Self::at));
-            assert!(cases.len() > before, "no {engine} cases in {root:?}");
-        }
+        let folders = fs::read_dir(fixtures().join(engine)).unwrap().map(|e| e.unwrap().path());
+        let cases = Vec::from_iter(folders.filter(|it| !it.ends_with("vectors")).map(Self::at));
+        assert!(!cases.is_empty(), "no {engine} cases");
         cases
+    }
+
+    /// The table, as a walk finds it.
+    pub fn file(&self) -> TableFile {
+        table_at(&self.table)
     }
 
     pub fn bytes(&self) -> Vec<u8> {
@@ -63,16 +59,20 @@ impl Case {
     }
 
     pub fn probes(&self) -> Vec<Probe> {
-        // The one file that its engine was not asked about.
-        if self.folder.ends_with("upstream-2.4-no-filter") {
-            return Vec::new();
-        }
         let probe = |row: Vec<String>| Probe {
             answers: digits(&row[0]),
             key: hex::decode(&row[1]).unwrap(),
             qualifier: row.get(2).map(|qualifier| hex::decode(qualifier).unwrap()),
         };
         rows(&self.folder.join("probes.tsv")).into_iter().map(probe).collect()
+    }
+}
+
+#[track_caller]
+pub fn table_at(path: impl AsRef<Path>) -> TableFile {
+    match walk([path]).next().unwrap().open() {
+        (_, Ok(Found::Table(table))) => table,
+        other => panic!("{other:?}"),
     }
 }
 
