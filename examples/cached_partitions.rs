@@ -31,7 +31,7 @@ async fn probe(
 ) -> Result<Vec<bool>> {
     let (mut held, mut maybe) = (Vec::new(), vec![true; lookups.len()]);
     let hold = |at: Range<u64>| cache.get(&at.start).map(|hit| held.push(hit.clone())).is_some();
-    let reads = index.plan_reads(lookups, limits, hold).into_iter();
+    let reads = index.plan_reads(lookups, limits, hold)?.into_iter();
     let read = |range: Range<u64>| async move { (range.start, store.read(range).await) };
     let mut pending: FuturesUnordered<_> = reads.map(read).collect();
     while let Some((offset, bytes)) = pending.next().await {

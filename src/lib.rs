@@ -92,8 +92,7 @@ pub use builder::Builder;
 pub use error::Error;
 pub use families::{BlockedBloom, BlockedXor, Ribbon};
 pub use key::{KeyColumn, KeyColumns, KeyHash, Kinds, PrefixRule};
-#[allow(unused_imports, reason = "the module is new")]
-pub use locator::*;
+pub use locator::{Locator, LocatorBuilder, LocatorIndex, LocatorMerger};
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
 pub use mutable::AtomicBloom;
 pub use mutable::{CountingBloom, MutableBloom};

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use common::*;
 use cribble::{
     AnyFilter, Backend, BlockedBloom, BlockedXor, Error, Filter, HashFilter, Lookup,
-    PartitionIndex, RangeFilter, Ribbon, Spec,
+    PartitionIndex, RangeFilter, ReadLimits, Ribbon, Spec,
 };
 use proptest::prelude::*;
 
@@ -47,7 +47,7 @@ fn probe_unverified(bytes: &[u8]) {
         filter.contains_batch(&keys, &mut out);
         assert_eq!(out, keys.map(|key| filter.contains(key)));
         filter.contains_prefix(&[0; 7]);
-        filter.index().byte_ranges(&keys.map(Lookup::Prefix));
+        filter.index().plan_reads(&keys.map(Lookup::Prefix), ReadLimits::new(), |_| false).unwrap();
         let _ = filter.index().verify(0, bytes);
         assert!((0.0..=1.0).contains(&filter.expected_fpr()));
     }

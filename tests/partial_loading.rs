@@ -68,6 +68,7 @@ fn reads_keep_to_their_limits_and_pass_over_what_is_cached() {
                 asked.push((range.start, range.end));
                 cached.contains(&range.start)
             });
+            let reads = reads.unwrap();
             assert!(asked.into_iter().eq(needed.clone()));
             let mut covered = 0;
             for read in &reads {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use common::*;
 use cribble::{
     AnyFilter, Bytewise, Error, Filter, KeyHash, KeyOrder, Lookup, PartitionIndex, RangeBuilder,
-    RangeFilter, Routing,
+    RangeFilter, ReadLimits, Routing,
 };
 use proptest::prelude::*;
 
@@ -69,7 +69,7 @@ fn a_batch_fetches_merged_ranges() {
         let owned: Vec<_> = (0..count).map(|i: u64| (i * 7919 % 100_000).to_be_bytes()).collect();
         let keys: Vec<&[u8]> = owned.iter().map(|key| &key[..]).collect();
         let lookups: Vec<_> = keys.iter().map(|key| Lookup::Key(key)).collect();
-        let ranges = index.byte_ranges(&lookups);
+        let ranges = index.plan_reads(&lookups, ReadLimits::new(), |_| false).unwrap();
         assert!(ranges.windows(2).all(|pair| pair[0].end < pair[1].start));
         let needed: BTreeSet<_> =
             lookups.iter().map(|&l| index.byte_range(l)).map(|r| (r.start, r.end)).collect();

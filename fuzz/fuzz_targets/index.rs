@@ -73,7 +73,7 @@ fn fetch(file: &[u8], range: Range<u64>) -> Option<&[u8]> {
 
 /// Whether all the bytes needed were there, and the answers.
 fn load(index: &PartitionIndex<&[u8]>, file: &[u8], lookups: &[Lookup]) -> (bool, Vec<bool>) {
-    let ranges = index.byte_ranges(lookups);
+    let ranges = index.plan_reads(lookups, ReadLimits::new(), |_| false).unwrap();
     assert!(ranges.is_sorted_by(|a, b| a.end < b.start));
     let verified = |range: Range<u64>| index.verify(range.start, fetch(file, range)?).ok();
     let fetched: Vec<_> = ranges.into_iter().filter_map(verified).collect();
@@ -85,7 +85,7 @@ fn load(index: &PartitionIndex<&[u8]>, file: &[u8], lookups: &[Lookup]) -> (bool
     // The same through a cache, with reads that bridge gaps and arrive last first.
     let reads = index.plan_reads(lookups, ReadLimits::new().gap(600).largest(2000), |_| false);
     let trusted = |range: Range<u64>| index.assume_verified(range.start, fetch(file, range)?).ok();
-    let runs: Vec<_> = reads.into_iter().rev().filter_map(trusted).collect();
+    let runs: Vec<_> = reads.unwrap().into_iter().rev().filter_map(trusted).collect();
     let pieces: Vec<_> = runs.iter().flat_map(|run| index.split(run).unwrap()).collect();
     let mut again = vec![false; lookups.len()];
     let also_complete = index.contains_batch(&pieces, lookups, &mut again).is_ok();

@@ -6,6 +6,7 @@
 use alloc::vec::Vec;
 
 use super::layout::{Entry, Footer, route};
+use super::parts::Part;
 use crate::arch::Backend;
 use crate::build::task_sort::{TaskSort, threads_for};
 use crate::build::{Bins, Hashes, Scratch, for_each};

@@ -269,16 +269,6 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
         Some((first..last.max(first) + 1, KeyHash::of(form).to_raw()))
     }
 
-    /// The bytes of a run of partitions.
-    pub(super) fn span(&self, partitions: Range<usize>) -> Range<u64> {
-        match self.entries().get(partitions) {
-            Some(entries @ [first, ..]) => {
-                first.range().start..entries[entries.len() - 1].range().end
-            }
-            _ => 0..0,
-        }
-    }
-
     #[inline(always)]
     fn index(&self) -> &[u8] {
         let bytes = self.bytes.as_ref();

@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::parts::Part;
 use crate::arch::{Backend, Line, check_lengths, pick, prefetch, wide_mul};
 use crate::error::{Error, Result};
 use crate::families::{
@@ -52,18 +53,8 @@ impl Entry {
         self
     }
 
-    #[inline(always)]
-    pub(super) fn range(&self) -> Range<u64> {
-        let offset = le_u64(&self.0, 0) << 16 >> 16;
-        offset..offset + self.len()
-    }
-
     pub(super) fn keys(&self) -> u64 {
         le_u32(&self.0, 20).into()
-    }
-
-    pub(super) fn matches(&self, payload: &[u8]) -> bool {
-        le_u64(&self.0, 24) == xxh3_64(payload)
     }
 
     #[inline(always)]
@@ -74,6 +65,18 @@ impl Entry {
     #[inline(always)]
     fn shape(&self) -> Shape {
         Shape::from_bytes(bytemuck::from_bytes(&self.0[6..16]))
+    }
+}
+
+impl Part for Entry {
+    #[inline(always)]
+    fn range(&self) -> Range<u64> {
+        let offset = le_u64(&self.0, 0) << 16 >> 16;
+        offset..offset + self.len()
+    }
+
+    fn matches(&self, payload: &[u8]) -> bool {
+        le_u64(&self.0, 24) == xxh3_64(payload)
     }
 }
 

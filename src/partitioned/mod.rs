@@ -16,13 +16,15 @@ mod fetched;
 mod index;
 pub(crate) mod layout;
 mod order;
+mod parts;
 mod range_builder;
 mod range_filter;
 mod reads;
 
-pub use fetched::Fetched;
 pub use index::{Lookup, PartitionIndex};
 pub use order::{Bytewise, KeyOrder};
+pub use parts::Fetched;
+pub(crate) use parts::{Part, Parts};
 pub use range_builder::RangeBuilder;
 pub use range_filter::RangeFilter;
 pub use reads::ReadLimits;

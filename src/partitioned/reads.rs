@@ -5,6 +5,9 @@ use core::ops::Range;
 
 use super::index::{Lookup, PartitionIndex};
 use super::order::KeyOrder;
+use super::parts::{Part, Parts};
+use crate::error::Result;
+use crate::store::reserve;
 
 /// How [`PartitionIndex::plan_reads`] may merge partitions into one read. By default it merges
 /// neighbours, without limit.
@@ -43,12 +46,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     /// The bytes that a lookup needs, counted from the filter's start: one partition, or for a
     /// prefix those that its keys could be in. The range is empty if the filter cannot judge it.
     pub fn byte_range(&self, lookup: Lookup) -> Range<u64> {
-        self.span(self.resolve(lookup).map_or(0..0, |(partitions, _)| partitions))
-    }
-
-    /// The bytes that a batch needs, in ascending order, with neighbours merged.
-    pub fn byte_ranges(&self, lookups: &[Lookup]) -> Vec<Range<u64>> {
-        self.plan_reads(lookups, ReadLimits::new(), |_| false)
+        self.parts().span(self.resolve(lookup).map_or(0..0, |(partitions, _)| partitions))
     }
 
     /// The reads that a batch needs, in ascending order.
@@ -68,20 +66,39 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// let mut cache = HashMap::<u64, Fetched<Vec<u8>>>::new();
     /// let limits = ReadLimits::new().gap(16 << 10).largest(1 << 20);
-    /// for read in index.plan_reads(&lookups, limits, |range| cache.contains_key(&range.start)) {
+    /// for read in index.plan_reads(&lookups, limits, |range| cache.contains_key(&range.start))? {
     ///     let run = index.verify(read.start, &file[read.start as usize..read.end as usize])?;
     ///     cache.extend(index.split(&run)?.map(|one| (one.range().start, one.map(Vec::from))));
     /// }
-    /// assert!(index.plan_reads(&lookups, limits, |r| cache.contains_key(&r.start)).is_empty());
+    /// assert!(index.plan_reads(&lookups, limits, |r| cache.contains_key(&r.start))?.is_empty());
     /// # Ok::<(), cribble::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
     pub fn plan_reads(
         &self,
         lookups: &[Lookup],
         limits: ReadLimits,
+        cached: impl FnMut(Range<u64>) -> bool,
+    ) -> Result<Vec<Range<u64>>> {
+        let partitions = |&lookup| self.resolve(lookup).map_or(0..0, |(partitions, _)| partitions);
+        self.parts().plan_reads(lookups.iter().map(partitions), limits, cached)
+    }
+}
+
+impl<E: Part> Parts<'_, E> {
+    /// The reads for the parts that each of some `lookups` needs.
+    pub(crate) fn plan_reads(
+        self,
+        lookups: impl ExactSizeIterator<Item = Range<usize>>,
+        limits: ReadLimits,
         mut cached: impl FnMut(Range<u64>) -> bool,
-    ) -> Vec<Range<u64>> {
-        let mut needed: Vec<_> = lookups.iter().filter_map(|&l| Some(self.resolve(l)?.0)).collect();
+    ) -> Result<Vec<Range<u64>>> {
+        let mut needed = Vec::new();
+        reserve(&mut needed, lookups.len())?;
+        needed.extend(lookups);
         needed.sort_unstable_by_key(|partitions| partitions.start);
         let (mut reads, mut next) = (Vec::<Range<u64>>::new(), 0);
         for partitions in needed {
@@ -97,10 +114,10 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
                     Some(last) if gap <= limits.gap && range.end - last.start <= limits.largest => {
                         last.end = range.end;
                     }
-                    _ => reads.push(range),
+                    _ => reserve(&mut reads, 1).map(|()| reads.push(range))?,
                 }
             }
         }
-        reads
+        Ok(reads)
     }
 }
