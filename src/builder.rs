@@ -206,8 +206,8 @@ impl Builder {
     /// If the columns' number or names differ from those given before, if their names take 64 KiB,
     /// or if memory runs out.
     pub fn describe(&mut self, columns: &[KeyColumn]) -> Result<()> {
-        self.writer.description = self.writer.description.with(columns.iter().copied())?;
-        Ok(())
+        let description = &mut self.writer.description;
+        description.with(columns.iter().copied()).map(|with| *description = with)
     }
 
     /// What [`describe`](Self::describe) has recorded.

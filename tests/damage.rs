@@ -7,8 +7,8 @@ use std::cell::Cell;
 
 use common::*;
 use cribble::{
-    AnyFilter, Backend, BlockedBloom, BlockedXor, Error, Filter, HashFilter, Lookup,
-    PartitionIndex, RangeFilter, ReadLimits, Ribbon, Spec,
+    AnyFilter, Backend, BlockedBloom, BlockedXor, Error, Filter, HashFilter, KeyColumn, Kinds,
+    Lookup, PartitionIndex, RangeFilter, ReadLimits, Ribbon, Spec,
 };
 use proptest::prelude::*;
 
@@ -16,9 +16,20 @@ fn samples() -> Vec<Vec<u8>> {
     let whole = specs()
         .chain([Spec::NONE])
         .map(|spec| spec.build(&members(300)).unwrap().as_bytes().to_vec());
-    let by_range = ["blocked:bits=10,partition=256", "ribbon:fpr=0.1%,partition=256"]
-        .map(|text| build_range(spec(text), (0..500u64).map(u64::to_be_bytes)));
-    whole.chain(by_range).collect()
+    let by_range = [
+        "blocked:bits=10,partition=256",
+        "ribbon:fpr=0.1%,partition=256",
+        "fpr=1%,partition=256,prefix=7",
+    ]
+    .map(|text| build_range(spec(text), (0..500u64).map(u64::to_be_bytes)));
+    let described = ["blocked:fpr=1%", "ribbon:bits=4,prefix=1", "fpr=1%,partition=256,until=/"]
+        .map(|text| {
+            let mut builder = spec(text).builder();
+            (0..300).for_each(|i| builder.add(format!("{}/{i}", i / 9).as_bytes()));
+            builder.describe(&["é", "b"].map(|name| KeyColumn::new(name, Kinds::TEXT))).unwrap();
+            builder.finish().unwrap().as_bytes().to_vec()
+        });
+    whole.chain(by_range).chain(described).collect()
 }
 
 fn opens(bytes: &[u8]) -> bool {
@@ -40,6 +51,8 @@ fn probe_unverified(bytes: &[u8]) {
         }
         assert!((0.0..=1.0).contains(&filter.expected_fpr()));
         assert!((0.0..=1.0).contains(&filter.stored_fpr()));
+        assert_eq!(filter.key_columns().len(), filter.key_columns().count());
+        filter.contains_prefix(b"1/10");
     }
     if let Ok(filter) = RangeFilter::open_unverified(bytes) {
         let keys = [0u64, 250, 499, u64::MAX].map(u64::to_be_bytes);

@@ -114,6 +114,27 @@ fn a_tiny_filter_is_no_worse_than_asked() {
 }
 
 #[test]
+fn small_filters_pass_an_absent_key_independently() {
+    let probes = strangers(3000);
+    for text in ["ribbon:fpr=1%", "ribbon-compact:fpr=1%", "blocked-xor:fpr=1%", "blocked:fpr=1%"] {
+        for sizes in [1..2, 1..6, 6..20, 20..200] {
+            let mut counts = vec![0; probes.len()];
+            for (set, keys) in (0..1000).zip(sizes.clone().cycle()) {
+                let hashes: Vec<_> = (0..keys).map(|i| KeyHash::of_u64(set << 32 | i)).collect();
+                let answers = answers(&spec(text).build(&hashes).unwrap(), &probes);
+                counts
+                    .iter_mut()
+                    .zip(answers)
+                    .for_each(|(count, maybe)| *count += u32::from(maybe));
+            }
+            // The mean is ten at most, and independent trials reach 33 once in 10^8.
+            let most = counts.into_iter().max().unwrap();
+            assert!(most < 33, "{text}, {sizes:?} keys: one key passed {most} filters");
+        }
+    }
+}
+
+#[test]
 fn a_rate_is_a_cap_across_each_family_s_reach() {
     let hashes = members(20_000);
     for family in [Family::Blocked, Family::Ribbon, Family::RibbonCompact, Family::Classic] {
@@ -129,6 +150,9 @@ fn a_rate_is_a_cap_across_each_family_s_reach() {
 
 #[test]
 fn keys_for_a_size_is_the_inverse_of_size_for_keys() {
+    // Others keep room to spare, and `tests/estimates.rs` holds their builds to the bytes.
+    let is_bound = |spec: &Spec| spec.family() != Family::BlockedXor || spec.bits().is_some();
+    let specs = || specs().filter(|spec| spec.partition_bytes().is_none() && is_bound(spec));
     for (spec, bytes) in
         specs().flat_map(|spec| [4096, 1 << 20, 100 << 20].map(|bytes| (spec, bytes)))
     {

@@ -38,3 +38,17 @@ fn threads_build_the_same_bytes_from_repeats() {
     assert_same_on_any_threads("blocked-xor:fpr=1%", &hashes[..700_001]);
     assert_same_on_any_threads("ribbon:fpr=1%", &hashes[1..]);
 }
+
+#[test]
+fn a_pool_that_cannot_start_leaves_one_thread_to_build() {
+    // No thread can have so large a stack. Given one thread for tests, the harness starts none.
+    let (name, stack) = ("RUST_MIN_STACK", (usize::MAX / 4).to_string());
+    if std::env::var(name).is_ok_and(|value| value == stack) {
+        assert!(std::thread::Builder::new().spawn(|| ()).is_err());
+        return assert_holds(&build("fpr=1%,partition=4096", 100_000), &members(100_000), "alone");
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output =
+        child.env(name, stack).args(["cannot_start", "--test-threads=1"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+}

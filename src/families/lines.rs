@@ -1,5 +1,6 @@
 //! What the families whose payload is 64-byte lines share.
 
+use super::rate::{fixed_share, mean_over_loads};
 use super::{Payload, Source};
 use crate::arch::{LEAD, Line, pipeline_with_lead, prefetch, worth_prefetching};
 use crate::error::{Error, Result};
@@ -39,6 +40,11 @@ pub(super) fn rate_where_used(payload: Payload, empty: &Line, rate: impl Fn(&Lin
     (sum / f64::max(count, 1.0) * reached.max(count / lines.len() as f64)).clamp(0.0, 1.0)
 }
 
+/// Whether partitions have so few lines that their rate must be taken load by load.
+pub(super) fn is_few(bytes: u64, parts: u64) -> bool {
+    bytes / parts < 10 * LINE as u64
+}
+
 /// The rate of `keys` keys in `parts` payloads of `bytes` bytes in all, given the `rate` of so many
 /// keys in so many lines.
 pub(super) fn capped_rate(
@@ -47,34 +53,21 @@ pub(super) fn capped_rate(
     bytes: u64,
     rate: impl Fn(u64, u64) -> f64,
 ) -> f64 {
+    if is_few(bytes, parts) {
+        // A partition's ends are rounded, so it gets the whole numbers around its share.
+        let fixed = fixed_share(LINE as u64, bytes, parts) as f64;
+        let a_key = (bytes as f64 - parts as f64 * fixed) / keys as f64;
+        return mean_over_loads(keys, parts, |load| {
+            let (over, lines) = libm::modf((fixed + a_key * load as f64) / LINE as f64);
+            (1.0 - over) * rate(load, (lines as u64).max(1)) + over * rate(load, lines as u64 + 1)
+        });
+    }
     // Rounding both ends of a partition to whole lines moves its length by a standard deviation of
     // 0.41 lines, which tells in small ones.
     let lines = bytes as f64 / (parts * LINE as u64) as f64;
     let whole = libm::round(lines);
     let rate = |lines| rate((keys as f64 / parts as f64 * whole / lines) as u64, whole as u64);
     (rate(lines - 0.41) + rate(lines + 0.41)) / 2.0
-}
-
-/// The mean of `value` over the load of one of `lines` lines, among which `keys` keys fall at
-/// random. `value` is called for one load after another, upwards.
-pub(super) fn mean_over_loads(keys: u64, lines: u64, mut value: impl FnMut(u64) -> f64) -> f64 {
-    if lines <= 1 {
-        return value(keys);
-    }
-    // The load is binomial, and further than ten standard deviations from its mean it does not
-    // count. Each weight follows from the one before, and the sum is divided by their total.
-    let share = 1.0 / lines as f64;
-    let load = keys as f64 * share;
-    let spread = 10.0 * libm::sqrt(load) + 20.0;
-    let (first, last) = ((load - spread).max(0.0) as u64, keys.min((load + spread) as u64));
-    let odds = share / (1.0 - share);
-    let (mut weight, mut total, mut sum) = (1.0, 0.0, 0.0);
-    for j in first..=last {
-        total += weight;
-        sum += weight * value(j);
-        weight *= odds * (keys - j) as f64 / (j + 1) as f64;
-    }
-    sum / total
 }
 
 /// Prefetches both ends of a line. In bytes that are not aligned, as in an engine's block cache, they

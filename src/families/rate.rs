@@ -47,3 +47,31 @@ pub(crate) fn least(mut low: u64, mut high: u64, passes: impl Fn(u64) -> bool) -
     }
     low
 }
+
+/// The mean of `value` over the load of one of `places` places, among which `keys` keys fall at
+/// random. `value` is called for one load after another, upwards.
+pub(crate) fn mean_over_loads(keys: u64, places: u64, mut value: impl FnMut(u64) -> f64) -> f64 {
+    if places <= 1 {
+        return value(keys);
+    }
+    // The load is binomial, and further than ten standard deviations from its mean it does not
+    // count. Each weight follows from the one before, and the sum is divided by their total.
+    let share = 1.0 / places as f64;
+    let load = keys as f64 * share;
+    let spread = 10.0 * libm::sqrt(load) + 20.0;
+    let (first, last) = ((load - spread).max(0.0) as u64, keys.min((load + spread) as u64));
+    let odds = share / (1.0 - share);
+    let (mut weight, mut total, mut sum) = (1.0, 0.0, 0.0);
+    for j in first..=last {
+        total += weight;
+        sum += weight * value(j);
+        weight *= odds * (keys - j) as f64 / (j + 1) as f64;
+    }
+    sum / total
+}
+
+/// What each of `parts` partitions gets of `bytes` before the rest is shared by their keys: what the
+/// `smallest` payload needs, within reason.
+pub(crate) fn fixed_share(smallest: u64, bytes: u64, parts: u64) -> u64 {
+    smallest.min(bytes / parts / 2)
+}

@@ -123,7 +123,7 @@ impl MutableBloom {
     /// [`Error::Mismatch`](crate::Error::Mismatch) unless the two agree in hash tag and in bits set
     /// for each key, and one's number of blocks divides the other's. Filters of one spec and
     /// capacity do, however they were folded since. It is the same error if this filter would have
-    /// to shrink to a capacity that the keys exceed. Or as [`describe`](Self::describe). This filter
+    /// to shrink to a capacity that the keys exceed by an eighth. Or as [`describe`](Self::describe). This filter
     /// is then unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         let (ours, theirs) = (self.draft.trailer, other.draft.trailer);
@@ -141,7 +141,7 @@ impl MutableBloom {
             fold_into(&mut smaller, &other.draft);
             smaller.capacity = smaller.capacity.max(other.capacity());
             let keys = Fill::of(smaller.lines(), ours.k).to_store(ours.keys + theirs.keys);
-            if keys > smaller.capacity {
+            if keys > smaller.capacity + smaller.capacity / 8 {
                 return mismatch();
             }
             self.draft = smaller;

@@ -15,19 +15,20 @@ use crate::build::Collected;
 use crate::error::{Error, Result};
 use crate::families::PayloadBuilder;
 use crate::families::rate::Goal;
-use crate::key::KeyHash;
-use crate::spec::Spec;
+use crate::key::{KeyColumn, KeyHash};
 use crate::spec::partitions::{INDEX_ENTRY_LEN, TAIL_LEN};
-use crate::store::{Routing, Sink, reserve};
+use crate::spec::{COUNTS_EVERY_BYTE, Spec, reach};
+use crate::store::{Description, Routing, Sink, reserve};
 
 /// Builds a [`RangeFilter`](crate::RangeFilter) from sorted keys, holding one partition and the
 /// index. The filter is all the bytes that [`add_into`](Self::add_into) and
 /// [`finish_into`](Self::finish_into) append, in order. Between calls, the caller may write them out
 /// and clear its vector.
 ///
-/// The spec's `partition` setting defaults to 4096 bytes. Under `bits=`, the last partition gets the
-/// others' rate whatever that costs, and so may go some hundred bytes over. So do keys whose bounds
-/// in the index take more than an eighth of a partition.
+/// The spec's `partition` setting defaults to 4096 bytes. The filter keeps the rate that
+/// [`Spec::estimate_fpr`] gives, and where it must, the size of `bits=` gives way: by some hundred
+/// bytes in the last partition, for long bounds in the index, and for all bounds if partitions have
+/// under 4096 bytes or 2,048 keys, or are within a bit of the family's fewest.
 ///
 /// ```
 /// use cribble::{Filter, RangeBuilder, RangeFilter};
@@ -44,6 +45,9 @@ use crate::store::{Routing, Sink, reserve};
 /// ```
 pub struct RangeBuilder<O = Bytewise> {
     spec: Spec,
+    /// The rate of every partition, if they are too small to pay for their bounds.
+    small_rate: Option<f64>,
+    description: Description,
     order: O,
     payload_builder: PayloadBuilder,
     /// The open partition's hashes.
@@ -88,8 +92,19 @@ impl<O: KeyOrder> RangeBuilder<O> {
                 "a filter partitioned by key range hashes its own keys, and takes no hash tag";
             return Err(Error::InvalidSpec(why.into()));
         }
+        let spec = spec.partitioned(spec.partition_bytes().unwrap_or(4096))?;
+        // A bound and a line's rounding take a fifth of a bit a key or more in small partitions, and
+        // near a family's fewest bits even less would spoil the rate. The keys to come are not
+        // counted yet, so those take the lower of the estimates for few and for many.
+        let is_small = spec.partition_bytes() < Some(4096)
+            || spec.keys_a_partition() < 2048
+            || spec.scale.bits < reach(spec.family())?.least_bits + 1.0;
+        let estimate = |keys| spec.estimate_fpr(keys);
+        let lower = || Ok(estimate(COUNTS_EVERY_BYTE - 1)?.min(estimate(1 << 18)?));
         let mut builder = Self {
-            spec: spec.partitioned(spec.partition_bytes().unwrap_or(4096))?,
+            spec,
+            small_rate: is_small.then(lower).transpose()?,
+            description: spec.description(),
             order,
             payload_builder: PayloadBuilder::new(Backend::best()),
             collected: Collected::default(),
@@ -98,8 +113,7 @@ impl<O: KeyOrder> RangeBuilder<O> {
             failure: None,
             keys: 0,
             payload_len: 0,
-            allowance_spent: (TAIL_LEN + PrefixLens::LEN + SKIP_LEN) as u64
-                + spec.description().paid_len(),
+            allowance_spent: (TAIL_LEN + PrefixLens::LEN + SKIP_LEN) as u64,
             checksum: Xxh3Default::new(),
             entries: Vec::new(),
             text_ends: Vec::new(),
@@ -138,6 +152,15 @@ impl<O: KeyOrder> RangeBuilder<O> {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         self.add_key(key, Some(prefix_len), out)
+    }
+
+    /// As [`Builder::describe`](crate::Builder::describe).
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn describe(&mut self, columns: &[KeyColumn]) -> Result<()> {
+        self.description.with(columns.iter().copied()).map(|with| self.description = with)
     }
 
     /// Picks the instruction set for building, for tests and benchmarks.
@@ -195,14 +218,20 @@ impl<O: KeyOrder> RangeBuilder<O> {
         let hashes = self.collected.hashes();
         self.keys += hashes.len() as u64;
         let goal = match (self.spec.allowance(self.keys), bound_len) {
-            (Some(allowance), Some(bound_len)) => {
-                let most = self.spec.partition_bytes().unwrap_or(0) as usize / 8;
+            (Some(allowance), Some(bound_len)) if self.small_rate.is_none() => {
+                // An eighth of a bit a key.
+                let most = hashes.len() / 64;
                 let head_len = if is_bytewise(&self.order) { HEAD_LEN } else { 0 };
                 self.allowance_spent +=
                     (INDEX_ENTRY_LEN + 4 + head_len + bound_len.min(most)) as u64;
-                Goal::Bytes(allowance.saturating_sub(self.allowance_spent))
+                Goal::Bytes(
+                    allowance.saturating_sub(self.allowance_spent + self.description.paid_len()),
+                )
             }
-            _ => self.spec.rate_goal(hashes.len() as u64)?,
+            _ => match (self.spec.rate_goal(hashes.len() as u64)?, self.small_rate) {
+                (Goal::Rate(rate), Some(small_rate)) => Goal::Rate(rate.min(small_rate)),
+                (goal, _) => goal,
+            },
         };
         let (payload, shape) =
             self.payload_builder.build(self.spec.order(), hashes, goal, out, 0)?;
@@ -232,7 +261,7 @@ impl<O: KeyOrder> RangeBuilder<O> {
         let bounds = Bounds { ends: &self.text_ends, text: &self.text };
         let heads = if is_bytewise(&self.order) { bounds.make_heads()? } else { Vec::new() };
         let lens = self.prefix_lens.given_bare(self.longest_bare).to_bytes();
-        let (text, description) = ([&self.text[..], &lens, &heads], self.spec.description());
+        let (text, description) = ([&self.text[..], &lens, &heads], self.description);
         let trailer = self.spec.trailer(self.keys, Some(Routing::Range)).describing(&description);
         let text_len = text_len(text.map(<[u8]>::len).into_iter().chain([description.len()]))?;
         let partitions = self.entries.len() as u32;

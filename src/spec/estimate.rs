@@ -4,7 +4,7 @@ use super::partitions::{self, check_size, partition_count};
 use super::{COUNTS_EVERY_BYTE, Spec};
 use crate::error::Result;
 use crate::families::rate::{Goal, least};
-use crate::families::{Design, with_design};
+use crate::families::{Design, Scale, with_design};
 use crate::store::{Family, MAX_KEYS, TRAILER_LEN, check_key_count};
 
 impl Spec {
@@ -51,10 +51,11 @@ impl Spec {
         check_size(self.family(), payloads + overhead).map(|()| payloads + overhead)
     }
 
-    /// The most keys whose filter fits in `bytes`, by [`estimate_bytes`](Self::estimate_bytes). It
-    /// is zero if none fit.
+    /// The most keys whose filter fits in `bytes`, or zero if none fit. It inverts
+    /// [`estimate_bytes`](Self::estimate_bytes), and where that can be exceeded, keeps room to spare.
     pub fn estimate_keys(&self, bytes: u64) -> u64 {
-        let too_many = |keys| !self.estimate_bytes(keys).is_ok_and(|needed| needed <= bytes);
+        let needed = |keys| Some(self.estimate_bytes(keys).ok()? + self.bad_luck(keys).ok()?);
+        let too_many = |keys| needed(keys).is_none_or(|needed| needed > bytes);
         // The size drops where `bits=` starts to cap it, so search on one side of that.
         let from = if too_many(COUNTS_EVERY_BYTE) {
             1..COUNTS_EVERY_BYTE
@@ -64,7 +65,23 @@ impl Spec {
         least(from.start, from.end, too_many) - 1
     }
 
-    /// The false-positive rate of a filter of `keys` distinct keys.
+    /// The bytes by which payloads that must meet a rate may exceed their estimate.
+    fn bad_luck(&self, keys: u64) -> Result<u64> {
+        let Forecast { parts, goal: Goal::Rate(_), .. } = self.forecast(keys)? else {
+            return Ok(0);
+        };
+        let leeway = |scale| with_design!(self.family(), |D| D::leeway(scale, keys / parts));
+        let rare = leeway(Scale { caps_rate: false, ..self.scale });
+        if parts == 1 {
+            return Ok(rare - leeway(self.scale));
+        }
+        // Partitions are unlucky independently, but the mean's own error is in them all.
+        let each = rare + self.facts().unit;
+        Ok(each * (parts.isqrt() + 1) + parts * (each / 8).max(16))
+    }
+
+    /// The false-positive rate of a filter of `keys` distinct keys. Partitioned by key range, it is
+    /// about the same or lower.
     ///
     /// # Errors
     ///

@@ -6,7 +6,7 @@ use super::Spec;
 use crate::build::task_sort::{self, TASK_KEYS, TASKS, threads_for};
 use crate::error::{Error, Result};
 use crate::families::facts;
-use crate::families::rate::Goal;
+use crate::families::rate::{Goal, fixed_share};
 use crate::store::{FOOTER_LEN, Family, TRAILER_LEN};
 
 /// What the index of a partitioned filter spends on each partition.
@@ -74,7 +74,7 @@ impl<'a> Plan<'a> {
         let (unit, partitions) = (self.spec.facts().unit, u64::from(self.partitions));
         let total =
             self.spec.allowance(self.keys).unwrap_or(0) - index_len(partitions) - self.described;
-        let fixed = self.smallest.min(total / partitions / 2);
+        let fixed = fixed_share(self.smallest, total, partitions);
         let end_of = |before: usize, keys: u64| {
             let by_keys =
                 u128::from(total - partitions * fixed) * u128::from(keys) / u128::from(self.keys);

@@ -18,10 +18,42 @@ fn pick(hash: u64, places: usize) -> usize {
     ((hash as u128 * places as u128) >> 64) as usize
 }
 
+fn description(filter: &[u8]) -> &[u8] {
+    let trailer = &filter[filter.len() - 24..];
+    let end = filter.len() - if trailer[9] == 0 { 24 } else { 48 };
+    if trailer[11] == 1 { &[] } else { &filter[end - number(filter, end - 2, 2)..end] }
+}
+
+/// The bits of the kinds, and the name, of each column.
+pub fn columns(filter: &[u8]) -> Vec<(u16, &str)> {
+    let (mut rest, mut columns) = (description(filter), Vec::new());
+    while rest.len() > 7 {
+        let name = &rest[4..][..number(rest, 2, 2)];
+        columns.push((number(rest, 0, 2) as u16, str::from_utf8(name).unwrap()));
+        rest = &rest[4 + name.len()..];
+    }
+    columns
+}
+
+/// The form of a prefix to probe for as a key, unless the answer is maybe.
+pub fn form<'a>(filter: &[u8], prefix: &'a [u8]) -> Option<&'a [u8]> {
+    let rule: &[u8; 7] = description(filter).last_chunk()?;
+    let ends: Vec<_> = (1..=prefix.len()).filter(|&len| prefix[len - 1] == rule[1]).collect();
+    prefix.get(
+        ..match rule[0] {
+            1 => number(rule, 1, 4),
+            2 => *ends.get(usize::from(rule[2]) - 1)?,
+            3 => *ends[..ends.len().min(64)].last()?,
+            _ => return None,
+        },
+    )
+}
+
 /// The answer of a filter that is whole or partitioned by hash.
 pub fn contains(filter: &[u8], hash: u64) -> bool {
     let (body, trailer) = filter.split_at(filter.len() - 24);
     let (k, family, routing) = (usize::from(trailer[7]), trailer[8], trailer[9]);
+    let body = if routing == 0 { &body[..body.len() - description(filter).len()] } else { body };
     let (payload, shape) = if routing == 1 {
         let footer = &body[body.len() - 24..];
         let partition = pick(hash.wrapping_mul(0xC4CEB9FE1A85EC53), number(footer, 8, 4));

@@ -7,8 +7,8 @@
 
 use crate::arch::Line;
 use crate::arch::kernels::bloom_scalar::{WORDS, sector_of};
-use crate::families::lines::{at_scale, mean_over_loads};
-use crate::families::rate::least;
+use crate::families::lines::at_scale;
+use crate::families::rate::{least, mean_over_loads};
 
 /// The rate of `keys` keys in `lines` lines, with `k` bits each.
 pub(crate) fn rate(keys: u64, lines: u64, k: u8) -> f64 {

@@ -18,7 +18,7 @@ use crate::arch::kernels::xor_line;
 use crate::arch::{Backend, Inline, Line, dispatch, dispatch_one};
 use crate::build::Hashes;
 use crate::error::{Error, Result};
-use crate::families::rate::Goal;
+use crate::families::rate::{Goal, mean_over_loads};
 
 pub(crate) struct Xor;
 
@@ -63,6 +63,10 @@ impl Design for Xor {
         match goal {
             Goal::Bytes(bytes) if parts > 1 => lines::capped_rate(keys, parts, bytes, model::rate),
             Goal::Bytes(_) => model::rate(keys, len / LINE as u64),
+            Goal::Rate(rate) if parts > 1 && lines::is_few(len, parts) => {
+                let lines = |load| Self::len(scale, load, goal) / LINE as u64;
+                mean_over_loads(keys, parts, |load| model::rate(load, lines(load)).min(rate))
+            }
             Goal::Rate(rate) if parts > 1 => {
                 lines::capped_rate(keys, parts, len, model::rate).min(rate)
             }

@@ -3,7 +3,7 @@
 use crate::arch::Line;
 use crate::arch::kernels::xor_line::{self, Rung, SEEDS};
 use crate::families::Scale;
-use crate::families::lines::mean_over_loads;
+use crate::families::rate::mean_over_loads;
 
 /// The rate of lines that are built: an absent key passes a line of width `r` one time in `2^r`.
 pub(super) fn rate_of(lines: &[Line]) -> f64 {
@@ -77,11 +77,12 @@ pub(super) fn first_step(lines: u64) -> u64 {
     (lines / 400).max(1)
 }
 
-/// The lines beyond its `first` try that a small filter seldom needs: one in a hundred at 5 bits a
-/// key, and about one in a thousand from 8 up.
+/// The lines beyond its `first` try that one small filter in a thousand needs.
 ///
 /// At 10 bits this is four of the deviations of [`first_try`]. With more, the rate is that of a few
-/// crowded lines, and strays further: the factor is fitted to thousands of builds.
+/// crowded lines, and strays further: the factor is fitted to thousands of builds. So it is under 6
+/// bits, where a line may overflow.
 pub(super) fn rare_extra(first: u64, bits: f64) -> u64 {
-    libm::ceil(libm::sqrt(first as f64) * bits.min(40.0) / 32.0) as u64
+    let factor = if bits < 6.0 { 16.0 } else { bits.min(40.0) };
+    libm::ceil(libm::sqrt(first as f64) * factor / 32.0) as u64
 }

@@ -73,13 +73,13 @@ impl<const W: usize> Design for Bumped<W> {
     }
 
     fn leeway(scale: Scale, keys: u64) -> u64 {
-        model::leeway(W, keys, scale.bits)
+        model::leeway(W, keys, scale)
     }
 
-    fn forecast(_: Scale, keys: u64, parts: u64, _: u64, goal: Goal) -> f64 {
+    fn forecast(scale: Scale, keys: u64, parts: u64, _: u64, goal: Goal) -> f64 {
         let rate = match goal {
             Goal::Rate(rate) => rate,
-            Goal::Bytes(bytes) => model::estimate(W, keys / parts, Goal::Bytes(bytes / parts)).1,
+            Goal::Bytes(bytes) => model::rate_in_parts(W, keys, parts, bytes, scale.rate),
         };
         with_collisions(rate, keys)
     }

@@ -8,8 +8,8 @@ use super::lane::SECTION;
 use super::layout::{KEPT_RANKS, View};
 use super::sort::ONE_PASS;
 use crate::build::threads;
-use crate::families::Shape;
-use crate::families::rate::Goal;
+use crate::families::rate::{Goal, fixed_share, mean_over_loads};
+use crate::families::{Scale, Shape};
 
 /// The measured behaviour of one width.
 struct Width {
@@ -119,8 +119,33 @@ pub(crate) fn bits_at_scale(words: usize, rate: f64) -> f64 {
 
 /// The payload's length, and its rate.
 pub(crate) fn estimate(words: usize, keys: u64, goal: Goal) -> (u64, f64) {
-    let (width, block) = (width(words), (16 * words) as f64);
-    let slots = (keys as f64 * width.slots_a_key + width.end_slots).max(2.0 * block);
+    estimate_in(words, keys, mean_slots(words, keys), goal)
+}
+
+fn mean_slots(words: usize, keys: u64) -> f64 {
+    let width = width(words);
+    (keys as f64 * width.slots_a_key + width.end_slots).max(32.0 * words as f64)
+}
+
+/// The rate of `parts` payloads that share `keys` keys by hash, and `bytes` bytes as a build does.
+///
+/// Blocks come whole, so in small partitions a few keys more or less move the columns by a third.
+/// The rate is then the mean over the loads, and not that of the mean load.
+pub(crate) fn rate_in_parts(words: usize, keys: u64, parts: u64, bytes: u64, rate: f64) -> f64 {
+    if parts == 1 || keys / parts > 2048 {
+        return estimate(words, keys / parts, Goal::Bytes(bytes / parts)).1;
+    }
+    let fixed = fixed_share(estimate(words, 1, Goal::Rate(rate)).0, bytes, parts);
+    mean_over_loads(keys, parts, |load| {
+        let block = (16 * words) as f64;
+        let slots = libm::round(mean_slots(words, load) / block) * block;
+        let share = fixed + (bytes - parts * fixed) * load / keys;
+        estimate_in(words, load, slots, Goal::Bytes(share)).1
+    })
+}
+
+fn estimate_in(words: usize, keys: u64, slots: f64, goal: Goal) -> (u64, f64) {
+    let block = (16 * words) as f64;
     // Each layer has some sixteen times fewer keys than the one before.
     let layers = 1 + (keys / 4).max(1).ilog(16) as u8;
     let no_columns = Shape { layers, ..Shape::default() };
@@ -139,12 +164,14 @@ pub(crate) fn estimate(words: usize, keys: u64, goal: Goal) -> (u64, f64) {
 /// Buckets come whole, and their number depends on how many keys each layer bumps. Measured over
 /// thousands of sets, its standard deviation is about `sqrt(keys) / 140` buckets of 32 slots. This is
 /// four of those, a bucket for the rounding of the last layer, and a column of two blocks, since
-/// columns come whole too.
-pub(crate) fn leeway(words: usize, keys: u64, bits: f64) -> u64 {
+/// columns come whole too. And narrow blocks meet up to 1% more than their share of absent keys, so
+/// that fewer may be narrow.
+pub(crate) fn leeway(words: usize, keys: u64, Scale { bits, rate, .. }: Scale) -> u64 {
     // A single bucket's two blocks hold any few keys.
     let rounding = if keys > 16 * words as u64 { 16.0 * words as f64 } else { 0.0 };
     let spread = if words == 2 { 0.92 } else { 0.72 } * libm::sqrt(keys as f64);
-    ((rounding + spread) * bits / 8.0) as u64 + 4 * words as u64
+    let narrow = libm::ceil(mean_columns(rate)) - mean_columns(rate);
+    (((rounding + spread) * bits + 0.01 * narrow * keys as f64) / 8.0) as u64 + 4 * words as u64
 }
 
 /// The memory that a build needs beyond its hashes and its output.
