@@ -1,5 +1,5 @@
-//! Scan filters stored in format version 1, with their answers. Every later release must open them,
-//! and every platform must build the same bytes. They are compiled in, for emulators with no files.
+//! Stored scan filters, with their answers. Every later release must open them, and every platform
+//! must build the same bytes. They are compiled in, for emulators with no files.
 //!
 //! Each `.filter` holds [`keys`], and each `.answers` is the bitmap of its answers for [`ranges`].
 
@@ -7,11 +7,12 @@
 mod keys;
 #[path = "scan/plain.rs"]
 mod plain;
+#[allow(dead_code, reason = "each test binary uses a part")]
 #[path = "common/reference.rs"]
 mod reference;
 
-use cribble::{Backend, ScanFilter};
-use keys::{build, random, series};
+use cribble::{Backend, Filter, KeyColumn, Kinds, ScanFilter};
+use keys::{build, random, series, spec};
 
 macro_rules! frozen {
     ($($name:literal: $spec:literal,)+) => {
@@ -23,12 +24,23 @@ macro_rules! frozen {
     };
 }
 
+/// Format version 1, with no whole keys.
 const FROZEN: [(&str, &[u8], &[u8]); 4] = frozen![
     "scan": "scan:bits=12,step=3",
     "scan-stem": "scan:bits=17,stem=2",
     "scan-until": "scan:fpr=5%,span=8,until=0x3a,step=10",
     "scan-wide": "scan:bits=36,span=1000,stem=2",
 ];
+
+/// Format version 2, described by [`COLUMN`]. All but the last hold whole keys.
+const DESCRIBED: [(&str, &[u8], &[u8]); 4] = frozen![
+    "scan-whole": "scan:bits=12,step=3",
+    "scan-whole-stem": "scan:fpr=5%,span=8,stem=2",
+    "scan-every": "scan:bits=17,until=0x00,nth=every",
+    "scan-nth": "scan:fpr=5%,span=8,until=0x00,nth=2,step=10",
+];
+
+const COLUMN: KeyColumn = KeyColumn::new("", Kinds::BYTES);
 
 fn key(stem: u64, time: u64) -> Vec<u8> {
     [&[b'A' + stem as u8, b':'][..], &time.to_be_bytes()].concat()
@@ -67,7 +79,7 @@ fn bitmap(answers: &[bool]) -> Vec<u8> {
 fn frozen_filters_give_their_answers() {
     let ends = ranges();
     let ranges: Vec<_> = ends.iter().map(|[first, last]| (&first[..], &last[..])).collect();
-    for (text, stored, expected) in FROZEN {
+    for (text, stored, expected) in FROZEN.into_iter().chain(DESCRIBED) {
         let plain = plain::Reference::new(stored);
         let answers: Vec<_> = ranges.iter().map(|range| plain.overlaps(range.0, range.1)).collect();
         assert!(!answers[..keys().len()].contains(&false) && answers.contains(&false), "{text}");
@@ -88,6 +100,13 @@ fn frozen_filters_give_their_answers() {
 #[test]
 fn this_platform_builds_the_frozen_bytes() {
     for (text, stored, _) in FROZEN {
-        assert!(build(text, keys()).as_bytes() == stored, "{text}");
+        assert!(build(&format!("{text},points=no"), keys()).as_bytes() == stored, "{text}");
+    }
+    for (text, stored, _) in DESCRIBED {
+        let mut builder = spec(text).builder();
+        builder.extend(keys());
+        builder.describe(&[COLUMN]).unwrap();
+        assert!(builder.finish().unwrap().as_bytes() == stored, "{text}");
+        assert!(ScanFilter::open(stored).unwrap().key_columns().eq([COLUMN]), "{text}");
     }
 }

@@ -4,28 +4,29 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::filter::ScanFilter;
-use super::key::{Cutter, Stem};
+use super::input::Input;
 use super::set::Grid;
 use super::shape::{OVERHEAD, Shape};
 use super::sort::Sorter;
 use super::spec::ScanSpec;
-use super::steps::Steps;
+use super::stem::Stem;
 use crate::arch::{Backend, dispatch};
 use crate::error::{Error, Result};
-use crate::key::KeyHash;
-use crate::store::{Buffer, Family, Sink, Trailer};
+use crate::key::{KeyColumn, KeyColumns};
+use crate::store::{Buffer, Description, Family, Sink, TRAILER_LEN, Trailer};
 
 impl ScanSpec {
     /// A builder that takes keys one at a time, and needs no count of them.
     pub fn builder(&self) -> ScanBuilder {
         ScanBuilder {
             spec: *self,
-            cutter: Cutter::new(self.stem(), self.step()),
-            steps: Steps::default(),
+            input: Input::new(self),
+            description: Description::default(),
             failure: None,
             sorter: Sorter::default(),
             stems: Vec::new(),
             stem_filter: Vec::new(),
+            whole_filter: Vec::new(),
         }
     }
 }
@@ -33,9 +34,10 @@ impl ScanSpec {
 /// Collects keys, in any order and with any repeats, and builds a [`ScanFilter`] from them. The same
 /// distinct keys always give the same bytes.
 ///
-/// It keeps eight bytes a key, and sixteen more each time the stem changes. Building takes another
-/// eight, some for the stems, and sixteen more if a step repeats other than at once. Use one builder
-/// for many filters, and its memory is reused.
+/// It keeps eight bytes a key, sixteen more each time the stem changes, and eight more for whole
+/// keys. Building takes another eight, a ribbon's scratch for the stems and the whole keys, and sixteen
+/// more if a step repeats other than at once. Use one builder for many filters, and its memory is
+/// reused.
 ///
 /// ```
 /// use cribble::{ScanFilter, ScanSpec};
@@ -51,30 +53,49 @@ impl ScanSpec {
 /// ```
 pub struct ScanBuilder {
     spec: ScanSpec,
-    cutter: Cutter,
-    steps: Steps,
+    input: Input,
+    description: Description,
     /// Why a key was not taken. No filter is built without it.
     failure: Option<Error>,
     sorter: Sorter,
     stems: Vec<u64>,
     stem_filter: Vec<u8>,
+    whole_filter: Vec<u8>,
 }
 
 impl ScanBuilder {
     /// Adds a key. If that fails for lack of memory, the error comes when the filter is built.
     #[inline]
     pub fn add(&mut self, key: &[u8]) {
-        let (stem, step) = self.cutter.admit(key);
         if self.failure.is_none()
-            && let Err(error) = self.steps.push(stem, step)
+            && let Err(error) = self.input.push(key)
         {
             self.failure = Some(error);
         }
     }
 
-    /// How many keys are waiting, less those with the stem and the step of the one before.
+    /// Records the kinds of value that keys were made from, as
+    /// [`Builder::describe`](crate::Builder::describe) does.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn describe(&mut self, columns: &[KeyColumn]) -> Result<()> {
+        self.description = self.description.with(columns.iter().copied())?;
+        Ok(())
+    }
+
+    /// What [`describe`](Self::describe) has recorded.
+    pub fn key_columns(&self) -> KeyColumns<'_> {
+        self.description.columns()
+    }
+
+    /// How many keys are waiting, less those that the filter cannot tell from the one before.
     pub fn len(&self) -> usize {
-        self.steps.len()
+        match self.input.wholes() {
+            [] => self.input.steps.len(),
+            wholes => wholes.len(),
+        }
     }
 
     /// Whether no key is waiting.
@@ -120,10 +141,10 @@ impl ScanBuilder {
         Ok(out.len() - start)
     }
 
-    /// Forgets the keys and any failure, and keeps the memory.
+    /// Forgets the keys, their kinds and any failure, and keeps the memory.
     pub fn clear(&mut self) {
-        self.cutter = Cutter::new(self.spec.stem(), self.spec.step());
-        self.steps.clear();
+        self.input.clear();
+        self.description.clear();
         self.failure = None;
     }
 
@@ -135,29 +156,38 @@ impl ScanBuilder {
     /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.
     fn write(&mut self, sink: &mut dyn Sink) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        // Places depend on the count of distinct keys, and repeats show only among sorted places.
+        self.input.settle_wholes(&mut self.sorter)?;
+        // Places depend on the count of distinct steps, and repeats show only among sorted places.
         // They are rare, so try without looking. Their number may also be why a try fails.
         let grid = match self.place() {
-            Ok((grid, distinct)) if distinct == self.len() => grid,
-            _ => self.steps.drop_repeats().and_then(|()| self.place())?.0,
+            Ok((grid, distinct)) if distinct == self.input.steps.len() => grid,
+            _ => self.input.steps.drop_repeats().and_then(|()| self.place())?.0,
         };
-        let (keys, codes) = (self.len() as u64, self.sorter.sorted());
-        let set_len = grid.len(keys);
-        let bytes = sink.claim(set_len + (self.stem_filter.len() + OVERHEAD) as u64)?;
-        let set = &mut *bytes;
+        let steps = self.input.steps.len() as u32;
+        let set_len = grid.len(steps.into());
+        self.build_whole_filter(set_len)?;
+
+        let end_len = Shape::end_len(&self.stem_filter, &self.whole_filter);
+        let bytes =
+            sink.claim(set_len + (end_len + self.description.len() + TRAILER_LEN) as u64)?;
+        let (codes, set) = (self.sorter.sorted(), &mut *bytes);
         dispatch!(Backend::best(), |_simd, grid, codes, set| Grid::write(grid, codes, set));
-        bytes[set_len as usize..][..self.stem_filter.len()].copy_from_slice(&self.stem_filter);
-        Shape { cutter: self.cutter, span: self.spec.span(), grid }.write(bytes);
-        Trailer { keys, ..Trailer::new(Family::Scan) }.seal(bytes);
+        let shape = Shape { cutter: self.input.cutter, span: self.spec.span(), grid };
+        let end = &mut bytes[set_len as usize..][..end_len];
+        shape.write(steps, &self.stem_filter, &self.whole_filter, end);
+        let trailer = Trailer { keys: self.len() as u64, ..Trailer::new(Family::Scan) };
+        trailer.seal_described(&self.description, bytes);
         Ok(())
     }
 
-    /// Builds the stems' filter and sorts the keys' codes, as if no key repeated. Returns the grid
+    /// Builds the stems' filter and sorts the steps' codes, as if no step repeated. Returns the grid
     /// and how many codes are distinct.
     fn place(&mut self) -> Result<(Grid, usize)> {
-        let (len, stems) = (self.len(), self.build_stem_filter()?);
-        let grid = self.spec.grid(len as u64, stems, self.stem_filter.len() as u64)?;
-        let (steps, sorter) = (&self.steps, &mut self.sorter);
+        let len = self.input.steps.len();
+        let spec = self.spec.beside_wholes(len as u64, self.input.wholes().len() as u64);
+        let stems = self.build_stem_filter(&spec)?;
+        let grid = spec.grid(len as u64, stems, self.paid_len())?;
+        let (steps, sorter) = (&self.input.steps, &mut self.sorter);
         let distinct = dispatch!(Backend::best(), |_simd| {
             let codes = steps.iter().map(
                 #[inline(always)]
@@ -168,21 +198,35 @@ impl ScanBuilder {
         Ok((grid, distinct))
     }
 
+    /// What `bits=` pays for the stems and the description.
+    fn paid_len(&self) -> u64 {
+        self.stem_filter.len() as u64 + self.description.paid_len()
+    }
+
     /// Returns how many stems there are.
-    fn build_stem_filter(&mut self) -> Result<u64> {
+    fn build_stem_filter(&mut self, spec: &ScanSpec) -> Result<u64> {
         self.stem_filter.clear();
-        if self.spec.stem() == Stem::None {
+        if spec.stem() == Stem::None {
             return Ok(0);
         }
-        self.steps.stems(&mut self.stems)?;
+        self.input.steps.stems(&mut self.stems)?;
         let all = self.stems.iter().copied();
         let stems = self.sorter.sort(all, self.stems.len(), u64::MAX)? as u64;
-        if let Some(spec) = self.spec.stem_spec(self.len() as u64, stems)? {
-            let mut builder = spec.builder();
-            builder.extend(self.sorter.sorted().iter().copied().map(KeyHash::from_raw));
-            builder.finish_into(&mut self.stem_filter)?;
+        if let Some(spec) = spec.stem_spec(self.input.steps.len() as u64, stems)? {
+            spec.build_into(bytemuck::cast_slice(self.sorter.sorted()), &mut self.stem_filter)?;
         }
         Ok(stems)
+    }
+
+    fn build_whole_filter(&mut self, set_len: u64) -> Result<()> {
+        self.whole_filter.clear();
+        if let wholes @ [_, ..] = self.input.wholes() {
+            let others = set_len + self.paid_len() + OVERHEAD as u64;
+            let steps = self.input.steps.len() as u64;
+            let spec = self.spec.wholes_spec(wholes.len() as u64, steps, others)?;
+            spec.build_into(bytemuck::cast_slice(wholes), &mut self.whole_filter)?;
+        }
+        Ok(())
     }
 }
 

@@ -3,51 +3,13 @@
 //! Two facts keep every key of a range inside its run. All keys between two that start with one
 //! stem start with it too. And among those, a later key never has a smaller tail.
 
-use core::fmt;
 use core::ops::Bound;
 
+use super::stem::Stem;
 use crate::key::KeyHash;
 
 /// The bytes after the stem that a filter tells apart.
 pub(super) const TAIL_LEN: u8 = 8;
-
-/// The front of a key that stays the same throughout a scan, such as a sensor's or a user's id.
-///
-/// A key that ends before its stem does is a stem of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Stem {
-    /// Keys start with their number.
-    #[default]
-    None,
-    /// So many bytes.
-    Len(u32),
-    /// All up to and including the first of this byte.
-    Until(u8),
-}
-
-impl Stem {
-    /// The stem and the rest of a key that has a whole stem.
-    #[inline(always)]
-    pub(super) fn split(self, key: &[u8]) -> Option<(&[u8], &[u8])> {
-        key.split_at_checked(match self {
-            Self::None => 0,
-            Self::Len(len) => len as usize,
-            Self::Until(end) => key.iter().position(|&byte| byte == end)? + 1,
-        })
-    }
-}
-
-impl fmt::Display for Stem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::None => f.write_str("none"),
-            Self::Len(1) => f.write_str("the first byte"),
-            Self::Len(len) => write!(f, "the first {len} bytes"),
-            Self::Until(end) => write!(f, "through the first {end:#04x}"),
-        }
-    }
-}
 
 /// The steps `first..=last` of the stem with this hash.
 #[derive(Clone, Copy)]
@@ -86,15 +48,34 @@ impl Cutter {
         Self { stem, step, shortest: TAIL_LEN, longest: 0 }
     }
 
-    /// Notes the length of a key that goes in. Returns its stem's hash and its step.
+    /// Notes the length of what follows the stem in a key that goes in. Returns its step.
     #[inline(always)]
-    pub(super) fn admit(&mut self, key: &[u8]) -> (u64, u64) {
-        let Some((stem, rest)) = self.stem.split(key) else { return (hash(key), 0) };
+    pub(super) fn admit(&mut self, rest: &[u8]) -> u64 {
         let len = rest.len().min(usize::from(TAIL_LEN) + 1) as u8;
-        if !(self.shortest..=self.longest).contains(&len) {
-            (self.shortest, self.longest) = (self.shortest.min(len), self.longest.max(len));
+        (self.shortest, self.longest) = (self.shortest.min(len), self.longest.max(len));
+        self.step_of_rest(rest)
+    }
+
+    /// Whether cutting or padding gives absent keys the tails of those that went in. Steps that are
+    /// longer than one join more keys than padding does, and were asked to.
+    pub(super) fn blurs_keys(&self) -> bool {
+        self.longest > TAIL_LEN || self.shortest < self.longest && self.step == 1
+    }
+
+    /// The hash that tells apart what a key's tail does not.
+    #[inline(always)]
+    pub(super) fn hash_whole(&self, key: &[u8]) -> u64 {
+        match self.stem.split(key) {
+            Some((stem, rest)) if rest.len() <= TAIL_LEN.into() => {
+                hash_whole_short(hash_stem(stem), self.step_of_rest(rest), rest.len())
+            }
+            _ => KeyHash::of(key).to_raw(),
         }
-        (hash(stem), self.step_of(tail(rest, 0)))
+    }
+
+    #[inline(always)]
+    pub(super) fn step_of_rest(&self, rest: &[u8]) -> u64 {
+        self.step_of(tail(rest, 0))
     }
 
     #[inline(always)]
@@ -103,8 +84,8 @@ impl Cutter {
         if self.outlasts_keys(rest.len()) {
             return Query::Settled(false);
         }
-        let step = self.step_of(tail(rest, 0));
-        Query::Run(Run { stem: hash(stem), first: step, last: step })
+        let step = self.step_of_rest(rest);
+        Query::Run(Run { stem: hash_stem(stem), first: step, last: step })
     }
 
     #[inline(always)]
@@ -162,7 +143,11 @@ impl Cutter {
 
     #[inline(always)]
     fn run(&self, stem: &[u8], low: u64, high: u64) -> Query {
-        Query::Run(Run { stem: hash(stem), first: self.step_of(low), last: self.step_of(high) })
+        Query::Run(Run {
+            stem: hash_stem(stem),
+            first: self.step_of(low),
+            last: self.step_of(high),
+        })
     }
 
     #[inline(always)]
@@ -173,11 +158,18 @@ impl Cutter {
 
 /// The run of a key that has no whole stem.
 fn bare(key: &[u8]) -> Query {
-    Query::Run(Run { stem: hash(key), first: 0, last: 0 })
+    Query::Run(Run { stem: hash_stem(key), first: 0, last: 0 })
+}
+
+/// The whole hash of a key with `len` bytes after its stem, all of them in its tail.
+#[inline(always)]
+pub(super) fn hash_whole_short(stem: u64, step: u64, len: usize) -> u64 {
+    let words = [stem, step, len as u64].map(u64::to_le_bytes);
+    KeyHash::of(words.as_flattened()).to_raw()
 }
 
 #[inline(always)]
-fn hash(stem: &[u8]) -> u64 {
+pub(super) fn hash_stem(stem: &[u8]) -> u64 {
     if stem.is_empty() { 0 } else { KeyHash::of(stem).to_raw() }
 }
 

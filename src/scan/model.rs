@@ -8,10 +8,10 @@
 //! A low bit doubles the places for one bit, and so does doubling `b` from 2/3. Hence `b` stays
 //! between 2/3 and 4/3, and a key costs from 2.50 to 2.59 bits more than `log2(U / n)`.
 
-use super::key::Stem;
 use super::set::{BITS_A_BLOCK, BUCKETS_A_BLOCK, Grid, PLACE_BITS};
-use super::shape::OVERHEAD;
+use super::shape::{OVERHEAD, WHOLES_OVERHEAD};
 use super::spec::{ScanSpec, Size};
+use super::stem::Stem;
 use crate::error::Result;
 use crate::spec::{COUNTS_EVERY_BYTE, Spec, invalid};
 use crate::store::{Family, check_key_count};
@@ -39,7 +39,8 @@ impl ScanSpec {
     /// distinct stems.
     ///
     /// With no stem it is exact, and `stems` is ignored. Otherwise it is the usual size, to within
-    /// 0.5% and 150 bytes.
+    /// 0.5% and 150 bytes. It is for keys of one length that their tails hold. For others, a filter
+    /// under `fpr=` has a ribbon of the whole keys on top.
     ///
     /// ```
     /// let spec: cribble::ScanSpec = "scan:fpr=0.25%,span=32,stem=8".parse()?;
@@ -83,7 +84,32 @@ impl ScanSpec {
             Size::Bits(bits) => libm::exp2(-self.bits_a_stem(bits, keys, stems)),
             Size::Fpr(fpr) => fpr,
         };
-        Spec::with_fpr(Family::Ribbon, fpr).map(Some)
+        Spec::nearest_fpr(Family::Ribbon, fpr).map(Some)
+    }
+
+    /// The spec for `steps` steps beside so many whole keys. Under `bits=` a step gets as much as it
+    /// would alone, but whole keys keep a quarter.
+    pub(super) fn beside_wholes(&self, steps: u64, wholes: u64) -> Self {
+        let mut spec = *self;
+        if let (Size::Bits(bits), 1..) = (&mut spec.size, wholes) {
+            *bits *= (0.75 * wholes as f64 / steps as f64).min(1.0);
+        }
+        spec
+    }
+
+    /// The point filter of so many whole keys, where `steps` steps and all else take `other_bytes`.
+    pub(super) fn wholes_spec(&self, wholes: u64, steps: u64, other_bytes: u64) -> Result<Spec> {
+        let left = match (self.size, self.beside_wholes(steps, wholes).bits()) {
+            (Size::Fpr(fpr), _) => return Spec::with_fpr(Family::Ribbon, fpr),
+            (Size::Bits(bits), Some(a_step)) if wholes < COUNTS_EVERY_BYTE => {
+                bits * wholes as f64 - a_step * steps as f64
+            }
+            (Size::Bits(bits), _) => {
+                let allowed = (bits * wholes as f64 / 8.0) as u64;
+                8.0 * allowed.saturating_sub(other_bytes + WHOLES_OVERHEAD as u64) as f64
+            }
+        };
+        Spec::nearest_bits(Family::Ribbon, (left / wholes as f64).max(1.0))
     }
 
     /// What a stem gets of `bits` bits a key: 7, for a rate under 1%, and up to 20 while that takes
@@ -96,7 +122,7 @@ impl ScanSpec {
         (all / 128.0).clamp(7.0, 20.0).min(all / 4.0)
     }
 
-    /// The set that meets the spec beside a filter of the stems that has `stem_bytes` bytes.
+    /// The set that meets the spec beside the `stem_bytes` of the stems' filter and a description.
     pub(super) fn grid(&self, keys: u64, stems: u64, stem_bytes: u64) -> Result<Grid> {
         match self.size {
             _ if keys == 0 => Ok(Grid { blocks: 1, low_bits: 1 }),

@@ -4,10 +4,10 @@ use core::fmt;
 use core::hash::{Hash, Hasher};
 use core::str::FromStr;
 
-use super::key::Stem;
+use super::stem::Stem;
 use crate::error::{Error, Result};
 use crate::families::rate::LOWEST_FPR;
-use crate::spec::{fraction, invalid, number, settings};
+use crate::spec::{fraction, invalid, number, prefix_rule, settings};
 use crate::store::Family;
 
 const DEFAULT_SPAN: u64 = 32;
@@ -24,17 +24,20 @@ pub(super) enum Size {
 /// Which [`ScanFilter`](crate::ScanFilter) to build. It is checked when it is made.
 ///
 /// A key is a *stem*, which is hashed, and then a *tail*: the next eight bytes, padded with zeros,
-/// as a big-endian number. The filter counts tails in *steps*, and does not tell apart keys that
-/// share a stem and a step. The text form is `scan:NAME=VALUE,...`.
+/// as a big-endian number. The filter counts tails in *steps*, and no range tells apart keys that
+/// share a stem and a step. Where keys run past the tail or differ in length, the filter also holds
+/// each whole, for [`contains`](crate::Filter::contains). The text form is `scan:NAME=VALUE,...`.
 ///
 /// | Setting | Meaning |
 /// |---|---|
-/// | `fpr=0.25%` | The highest false-positive rate for an empty range of `span` steps, and for a scan of an absent stem: from 2^-32 to 0.5. |
-/// | `bits=17` | Bits a key: from 4 to 64. From 10,000 keys up this caps every stored byte. Below that it buys the same rate, and size gives way. |
+/// | `fpr=0.25%` | The highest false-positive rate for an empty range of `span` steps, for a scan of an absent stem, and for a whole key: from 2^-32 to 0.5. |
+/// | `bits=17` | Bits a key: from 4 to 64. From 10,000 keys up this caps every stored byte. Below that it buys the same rate, and size gives way. Whole keys take what the steps leave, and at least a quarter. |
 /// | `span=32` | How many steps a scan is expected to touch; 32 by default. Longer scans are still answered, at a higher rate. |
 /// | `stem=12` | The stem is the first 12 bytes. By default there is none. |
 /// | `until=0x3a`, `until=:` | The stem runs through the first such byte. |
+/// | `until=/,nth=2`, `until=/,nth=every` | It runs through the second, or a key has a stem through [each](Stem::Every). |
 /// | `step=1000000` | Tails are divided by this; 1 by default. |
+/// | `points=no` | Holds [no whole keys](Self::without_points). |
 ///
 /// Exactly one of `fpr` and `bits` is needed.
 ///
@@ -53,6 +56,7 @@ pub struct ScanSpec {
     span: u64,
     stem: Stem,
     step: u64,
+    has_points: bool,
 }
 
 impl ScanSpec {
@@ -84,7 +88,7 @@ impl ScanSpec {
     }
 
     fn of(size: Size) -> Self {
-        Self { size, span: DEFAULT_SPAN, stem: Stem::None, step: 1 }
+        Self { size, span: DEFAULT_SPAN, stem: Stem::None, step: 1, has_points: true }
     }
 
     /// The same filter for scans that touch `steps` steps.
@@ -121,7 +125,19 @@ impl ScanSpec {
     /// The same filter for keys that start with a stem. One of no bytes is [`Stem::None`].
     #[must_use]
     pub const fn with_stem(self, stem: Stem) -> Self {
-        Self { stem: if let Stem::Len(0) = stem { Stem::None } else { stem }, ..self }
+        Self { stem: stem.plain(), ..self }
+    }
+
+    /// The same filter for a caller that asks only about ranges, and has another filter for single
+    /// keys. It never holds whole keys, so [`contains`](crate::Filter::contains) passes every key
+    /// that shares a stem and a step with one in the set.
+    #[must_use]
+    pub const fn without_points(self) -> Self {
+        Self { has_points: false, ..self }
+    }
+
+    pub(super) const fn has_points(&self) -> bool {
+        self.has_points
     }
 
     /// The bits a key, if the spec is sized by them.
@@ -160,34 +176,23 @@ impl FromStr for ScanSpec {
                 "a scan filter's spec starts with \"scan:\", as in scan:bits=17; {text:?} does not"
             ));
         }
-        let [bits, fpr, span, stem, until, step] =
-            settings(rest, ["bits", "fpr", "span", "stem", "until", "step"])?;
+        let [bits, fpr, span, stem, until, nth, step, points] =
+            settings(rest, ["bits", "fpr", "span", "stem", "until", "nth", "step", "points"])?;
         let spec = match (bits, fpr) {
             (Some(bits), None) => Self::with_bits(number("bits", bits)?)?,
             (None, Some(fpr)) => Self::with_fpr(fraction(fpr)?)?,
             _ => return invalid(format_args!("scan needs exactly one of bits= and fpr=")),
         };
-        let stem = match (stem, until) {
-            (None, None) => Stem::None,
-            (Some(len), None) => Stem::Len(number("stem", len)?),
-            (None, Some(end)) => Stem::Until(delimiter(end)?),
-            _ => return invalid(format_args!("stem= and until= both end the stem: give one")),
+        let spec = match points {
+            None | Some("yes") => spec,
+            Some("no") => spec.without_points(),
+            Some(other) => return invalid(format_args!("points={other:?}: give yes or no")),
         };
+        let stem = prefix_rule(("stem", stem), until, nth)?.map_or(Stem::None, Stem::from);
         spec.with_stem(stem)
             .with_span(span.map_or(Ok(DEFAULT_SPAN), |span| number("span", span))?)?
             .with_step(step.map_or(Ok(1), |step| number("step", step))?)
     }
-}
-
-/// A digit is refused, since `until=0` could mean either of two bytes.
-fn delimiter(text: &str) -> Result<u8> {
-    let byte = match text.as_bytes() {
-        [mark] if mark.is_ascii_punctuation() => Some(*mark),
-        [b'0', b'x' | b'X', b'0'..=b'f', ..] => u8::from_str_radix(&text[2..], 16).ok(),
-        _ => None,
-    };
-    let why = "give one byte in hex, such as 0x2c for a comma, or a punctuation mark";
-    byte.map_or_else(|| invalid(format_args!("until={text:?}: {why}")), Ok)
 }
 
 impl fmt::Display for ScanSpec {
@@ -200,15 +205,14 @@ impl fmt::Display for ScanSpec {
         if self.span != DEFAULT_SPAN || self.fpr().is_some() {
             write!(f, ",span={}", self.span)?;
         }
-        match self.stem {
-            Stem::None => {}
-            Stem::Len(len) => write!(f, ",stem={len}")?,
-            Stem::Until(end) => write!(f, ",until={end:#04x}")?,
+        if let Some(rule) = self.stem.rule() {
+            f.write_str(",")?;
+            rule.write("stem", f)?;
         }
         if self.step != 1 {
             write!(f, ",step={}", self.step)?;
         }
-        Ok(())
+        if self.has_points { Ok(()) } else { f.write_str(",points=no") }
     }
 }
 
@@ -224,6 +228,6 @@ impl Eq for ScanSpec {}
 impl Hash for ScanSpec {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let (Size::Bits(size) | Size::Fpr(size)) = self.size;
-        (size.to_bits(), self.span, self.stem, self.step).hash(state);
+        (size.to_bits(), self.span, self.stem, self.step, self.has_points).hash(state);
     }
 }

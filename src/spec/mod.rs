@@ -8,7 +8,7 @@ use alloc::format;
 use core::fmt;
 use core::hash::{Hash, Hasher};
 
-pub(crate) use text::{fraction, number, settings};
+pub(crate) use text::{fraction, number, prefix_rule, settings};
 
 use crate::error::{Error, Result};
 use crate::families::rate::{Goal, less_collisions, out_of_reach};

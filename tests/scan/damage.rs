@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use cribble::{AnyFilter, Error, Filter, ScanFilter};
+use cribble::{AnyFilter, Error, Filter, KeyColumn, Kinds, ScanFilter};
 
 use crate::common::{self, reseal};
-use crate::keys::{build, random, reading};
+use crate::keys::{build, random, reading, spec};
 
 /// One crowded block and several others.
 fn keys() -> Vec<[u8; 12]> {
@@ -15,6 +15,14 @@ fn keys() -> Vec<[u8; 12]> {
 
 fn stored() -> Vec<u8> {
     build("scan:bits=14,stem=4", keys()).as_bytes().to_vec()
+}
+
+/// With whole keys, a stem through each zero, and a description.
+fn stored_in_full() -> Vec<u8> {
+    let mut builder = spec("scan:bits=9,until=0x00,nth=every").builder();
+    builder.extend(&keys()[550..700]);
+    builder.describe(&[KeyColumn::new("", Kinds::BYTES)]).unwrap();
+    builder.finish().unwrap().into()
 }
 
 fn probe(filter: &ScanFilter<impl AsRef<[u8]>>, keys: &[[u8; 12]]) {
@@ -28,9 +36,13 @@ fn probe(filter: &ScanFilter<impl AsRef<[u8]>>, keys: &[[u8; 12]]) {
 
 #[test]
 fn every_changed_byte_is_caught_and_harmless() {
-    let (valid, keys) = (stored(), &keys()[590..680]);
+    let keys = &keys()[590..680];
+    [stored(), stored_in_full()].iter().for_each(|valid| change_every_byte(valid, keys));
+}
+
+fn change_every_byte(valid: &[u8], keys: &[[u8; 12]]) {
     for (at, flip) in (0..valid.len()).flat_map(|at| [1, 0x80, 0xFF].map(|flip| (at, flip))) {
-        let mut bytes = valid.clone();
+        let mut bytes = valid.to_vec();
         bytes[at] ^= flip;
         assert!(matches!(ScanFilter::open(&bytes), Err(Error::Damaged(_) | Error::NotAFilter)));
         if let Ok(filter) = ScanFilter::open_unverified(&bytes) {
@@ -42,7 +54,7 @@ fn every_changed_byte_is_caught_and_harmless() {
 #[test]
 fn a_filter_cut_at_either_end_is_refused() {
     let plain = build("scan:bits=14", keys().iter().map(|key| &key[4..])).as_bytes().to_vec();
-    for valid in [stored(), plain] {
+    for valid in [stored(), stored_in_full(), plain] {
         for cut in 1..=valid.len() {
             assert!(ScanFilter::open(&valid[cut..]).is_err());
             assert!(ScanFilter::open_unverified(&valid[cut..]).is_err(), "{cut}");
@@ -60,13 +72,15 @@ fn newer_is_told_from_damaged() {
         reseal(&mut bytes);
         ScanFilter::open(bytes).unwrap_err()
     };
-    assert_eq!(open_with(13, 2), Error::Newer("format version"));
+    assert_eq!(open_with(13, 3), Error::Newer("format version"));
     assert_eq!(open_with(14, 1), Error::Newer("hash for a scan filter"));
-    assert_eq!(open_with(25, 2), Error::Newer("scan layout"));
-    assert_eq!(open_with(29, 3), Error::Newer("kind of stem"));
+    assert_eq!(open_with(25, 3), Error::Newer("scan layout"));
+    assert_eq!(open_with(29, 5), Error::Newer("kind of stem"));
     assert_eq!(open_with(53 + 16, 200), Error::Newer("family"), "of the stems");
-    // The lengths, low bits, stem, blocks, span, step, key count, `k` and the stems' magic.
+    // The layout, lengths, low bits, stem, blocks, span, step, key count, `k` and the stems' magic.
     for (from_end, byte) in [
+        (25, 2),
+        (29, 3),
         (26, 10),
         (27, 9),
         (28, 0),

@@ -12,5 +12,6 @@ mod plain;
 mod ranges;
 mod rates;
 mod spec;
+mod text;
 
 use common::reference;

@@ -15,6 +15,7 @@ pub struct Reference {
     /// The lows in each bucket.
     buckets: Vec<Vec<u64>>,
     stems: Vec<u8>,
+    wholes: Vec<u8>,
 }
 
 /// The number in the `len` bits from bit `at` on.
@@ -26,13 +27,28 @@ fn xxh3(bytes: &[u8]) -> u64 {
     KeyHash::of(bytes).to_raw()
 }
 
+fn stem_hash(stem: &[u8]) -> u64 {
+    if stem.is_empty() { 0 } else { xxh3(stem) }
+}
+
 fn tail(rest: &[u8]) -> u128 {
     (0..8).fold(0, |tail, i| tail * 256 + u128::from(*rest.get(i).unwrap_or(&0)))
 }
 
 impl Reference {
     pub fn new(filter: &[u8]) -> Self {
-        let (body, shape) = filter[..filter.len() - 24].split_at(filter.len() - 24 - 29);
+        let number_before =
+            |end: usize, len: u64| bits(filter, 8 * (end as u64 - len), 8 * len) as usize;
+        let mut end = filter.len() - 24;
+        if filter[end + 11] == 2 {
+            end -= number_before(end, 2);
+        }
+        let (mut body, shape) = filter[..end].split_at(end - 29);
+        let mut wholes = &[][..];
+        if shape[28] == 2 {
+            let end = body.len() - 12;
+            (body, wholes) = body[..end].split_at(end - number_before(end + 8, 8));
+        }
         let field = |at: u64, len: u64| bits(shape, 8 * at, 8 * len);
         let (blocks, low_bits) = (field(16, 4), field(25, 1));
         let (mut buckets, mut at) = (Vec::new(), 32 * (blocks + 1));
@@ -64,24 +80,43 @@ impl Reference {
             longest: shape[27].into(),
             buckets,
             stems: body[at.div_ceil(8) as usize..].to_vec(),
+            wholes: wholes.to_vec(),
         }
     }
 
-    /// The length of a key's stem, if that is whole.
-    fn stem_len(&self, key: &[u8]) -> Option<usize> {
+    /// The length of each whole stem of a key.
+    fn stem_lens(&self, key: &[u8]) -> Vec<usize> {
+        let ends = (1..=key.len()).filter(|&len| usize::from(key[len - 1]) == self.stem_size % 256);
         match self.stem_kind {
-            2 => (1..=key.len()).find(|&len| usize::from(key[len - 1]) == self.stem_size),
-            _ => Some(self.stem_size).filter(|&len| len <= key.len()),
+            2 => ends.take(1).collect(),
+            3 => ends.skip(self.stem_size / 256 - 1).take(1).collect(),
+            4 => ends.take(64).collect(),
+            _ => Vec::from_iter(Some(self.stem_size).filter(|&len| len <= key.len())),
         }
     }
 
     pub fn overlaps(&self, first: &[u8], last: &[u8]) -> bool {
-        if self.buckets.iter().all(Vec::is_empty) {
+        let lacks_whole = || !self.wholes.is_empty() && !contains(&self.wholes, self.whole(first));
+        if self.buckets.iter().all(Vec::is_empty) || first == last && lacks_whole() {
             return false;
         }
-        let Some(len) = self.stem_len(first) else {
-            return first != last || self.holds(first, 0, 0);
-        };
+        match &self.stem_lens(first)[..] {
+            [] => first != last || self.holds(first, 0, 0),
+            lens => lens.iter().all(|&len| self.overlaps_in_stem(len, first, last)),
+        }
+    }
+
+    fn whole(&self, key: &[u8]) -> u64 {
+        match self.stem_lens(key).first().map(|&len| key.split_at(len)) {
+            Some((stem, rest)) if rest.len() <= 8 => {
+                let words = [stem_hash(stem), tail(rest) as u64 / self.step, rest.len() as u64];
+                xxh3(&words.map(u64::to_le_bytes).concat())
+            }
+            _ => xxh3(key),
+        }
+    }
+
+    fn overlaps_in_stem(&self, len: usize, first: &[u8], last: &[u8]) -> bool {
         if last.get(..len) != Some(&first[..len]) || tail(&first[len..]) > tail(&last[len..]) {
             return true;
         }
@@ -92,7 +127,7 @@ impl Reference {
     }
 
     fn holds(&self, stem: &[u8], first: u64, last: u64) -> bool {
-        let (stem, window) = (if stem.is_empty() { 0 } else { xxh3(stem) }, 1 << self.low_bits);
+        let (stem, window) = (stem_hash(stem), 1 << self.low_bits);
         if last - first >= self.span && !self.stems.is_empty() && !contains(&self.stems, stem) {
             return false;
         }

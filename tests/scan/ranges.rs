@@ -15,9 +15,11 @@ use crate::seeded::seeded;
 
 fn any_spec() -> impl Strategy<Value = String> {
     let size = select(&["bits=4", "bits=9.5", "bits=17", "bits=64", "fpr=0.5", "fpr=1e-6"][..]);
-    let stems =
-        &["", "stem=1", "stem=3", "stem=5", "stem=9", "until=:", "until=0x00", "until=0xff"];
-    let stem = select(&stems[..]);
+    let lens = select(&["", "stem=1", "stem=3", "stem=5", "stem=9"][..]).prop_map(String::from);
+    let delimited = (select(&[":", "0x00", "0xff"][..]), select(&["1", "2", "5", "every"][..]))
+        .prop_map(|(delimiter, nth)| format!("until={delimiter},nth={nth}"));
+    let stem = (prop_oneof![lens, delimited], select(&["yes", "yes", "no"][..]))
+        .prop_map(|(stem, points)| format!("{stem},points={points}"));
     let step = select(&[1, 1, 1, 3, 1000, 1 << 40, 1 << 56, u64::MAX][..]);
     (size, stem, step, select(&[1, 32, 70_000][..]))
         .prop_map(|(size, stem, step, span)| format!("scan:{size},{stem},step={step},span={span}"))

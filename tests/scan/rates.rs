@@ -80,7 +80,10 @@ fn specs_and_estimates_are_met() {
     for (size, keys) in sizes.iter().flat_map(|s| [0, 1, 2, 99, 9999, 10_000].map(|n| (s, n))) {
         for stems in [0, 1, keys / 10 + 1, keys] {
             let text = format!("scan:{size},stem={}", if stems == 0 { 0 } else { 4 });
-            let key = |i: u32| reading(i.checked_rem(stems).unwrap_or(i), i.into());
+            let key = |i: u32| match i.checked_rem(stems) {
+                Some(sensor) => reading(sensor, i.into()).to_vec(),
+                None => (u64::from(i) << 32).to_be_bytes().to_vec(),
+            };
             let (spec, filter) = (spec(&text), build(&text, (0..keys).map(key)));
             let (keys, stems, what) = (u64::from(keys), u64::from(stems), (&text, keys, stems));
             let (bytes, rate) = (filter.size_in_bytes() as u64, filter.expected_range_fpr(32));
