@@ -21,3 +21,9 @@ conda_forge() {
   fi
   PATH=$prefix/bin:$PATH
 }
+
+# from_crates_io PROGRAM VERSION   Builds one that neither of those has, and puts it first on PATH.
+from_crates_io() {
+  cargo install --quiet --locked --debug --root "$cache/cargo" "$1@$2"
+  PATH=$cache/cargo/bin:$PATH
+}

@@ -5,18 +5,25 @@
 
 use std::ops::Range;
 
-use cribble::{AnyFilter, Filter, Lookup, PartitionIndex, RangeFilter, ReadLimits};
+use cribble::{AnyFilter, Filter, HashFilter, Lookup, PartitionIndex, RangeFilter, ReadLimits};
 use cribble_fuzz::{Edit, Recipe, edited};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-libfuzzer_sys::fuzz_target!(|input: (bool, (u16, u16, u16), Vec<Edit>, Recipe)| {
+libfuzzer_sys::fuzz_target!(|input: (Option<bool>, (u16, u16, u16), Vec<Edit>, Recipe)| {
     let (by_range, stray, edits, recipe) = input;
-    let valid = by_range.then(|| recipe.by_range()).flatten().unwrap_or_else(|| recipe.stored());
+    let of_keys = |by_range| if by_range { recipe.by_range() } else { Some(recipe.by_key()) };
+    let valid = by_range.and_then(of_keys).unwrap_or_else(|| recipe.stored());
     let (keys, hashes) = (recipe.keys(), recipe.hashes());
     let lookups: Vec<_> = (keys.iter().zip(hashes).step_by(keys.len() / 20 + 1))
         .flat_map(|(key, hash)| {
             let (first, other) = key.split_at(key.len().min(1));
-            [Lookup::Key(key), Lookup::Key(other), Lookup::Prefix(first), Lookup::Hash(hash)]
+            [
+                Lookup::Key(key),
+                Lookup::Key(other),
+                Lookup::Prefix(first),
+                Lookup::Prefix(key),
+                Lookup::Hash(hash),
+            ]
         })
         .collect();
 
@@ -59,9 +66,10 @@ fn by_key_range(filter: &RangeFilter<&Vec<u8>>, lookup: Lookup) -> bool {
     }
 }
 
-fn by_hash(filter: &impl cribble::HashFilter, lookup: Lookup) -> bool {
+fn by_hash(filter: &AnyFilter<&Vec<u8>>, lookup: Lookup) -> bool {
     match lookup {
-        Lookup::Key(key) | Lookup::Prefix(key) => filter.contains(key),
+        Lookup::Key(key) => filter.contains(key),
+        Lookup::Prefix(prefix) => filter.contains_prefix(prefix),
         Lookup::Hash(hash) => filter.contains_hash(hash),
         _ => true,
     }
@@ -97,10 +105,12 @@ fn load(index: &PartitionIndex<&[u8]>, file: &[u8], lookups: &[Lookup]) -> (bool
 fn reseal_index(bytes: &mut [u8]) -> Option<()> {
     let (rest, trailer) = bytes.split_last_chunk_mut::<24>()?;
     let (covered, checksum) = rest.split_last_chunk_mut::<8>()?;
-    let footer = covered.last_chunk::<16>()?;
+    let (before, footer) = covered.split_last_chunk::<16>()?;
+    let description = if trailer[11] == 2 { u16::from_le_bytes(*before.last_chunk()?) } else { 0 };
     let field = |at: usize| u32::from_le_bytes(footer[at..at + 4].try_into().unwrap()) as usize;
     let text = if trailer[9] == 2 { 4 * field(8) + field(12) } else { 0 };
-    let index = &covered[covered.len().checked_sub(32 * field(8) + text + 16)?..];
+    let index = &covered
+        [covered.len().checked_sub(32 * field(8) + text + usize::from(description) + 16)?..];
     *checksum = xxh3_64_with_seed(index, xxh3_64(&trailer[..16])).to_le_bytes();
     Some(())
 }

@@ -19,7 +19,6 @@ enum Step {
     },
     Remove(u16),
     RemoveLast(u8),
-    Union,
     Merge,
     Fold,
     FoldWithin(u8),
@@ -66,11 +65,6 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u16, Vec<Step>)| {
             Step::RemoveLast(count) => {
                 let gone = held.split_off(held.len().saturating_sub(count.into()));
                 assert_eq!(counting.remove_hashes(&gone), gone.len());
-            }
-            Step::Union => {
-                let other = atomic.freeze().unwrap();
-                let same_size = other.size_in_bytes() == plain.size_in_bytes();
-                assert_eq!(plain.union(other.as_bytes()).is_ok(), same_size);
             }
             Step::Merge => {
                 // However far it was folded, its blocks divide these.

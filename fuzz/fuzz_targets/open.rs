@@ -5,7 +5,7 @@
 
 use cribble::{
     AnyFilter, Backend, BlockedBloom, BlockedXor, CountingBloom, Filter, HashFilter, KeyHash,
-    MutableBloom, RangeFilter, Ribbon, ScanFilter, ScanSpec,
+    MutableBloom, RangeFilter, Ribbon, ScanFilter, ScanSpec, Stem,
 };
 use cribble_fuzz::{Edit, Recipe, answers, edited, hash_answers, reseal};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
@@ -19,9 +19,10 @@ enum Input<'a> {
 #[derive(Arbitrary, Debug)]
 enum Kind {
     ByHash,
+    ByKey,
     ByRange,
     Counting,
-    Scan { bits: u8, stem: u8 },
+    Scan { bits: u8 },
 }
 
 libfuzzer_sys::fuzz_target!(|input: Input| {
@@ -30,9 +31,10 @@ libfuzzer_sys::fuzz_target!(|input: Input| {
         Input::Edited(kind, edits, recipe) => {
             let valid = match kind {
                 Kind::ByHash => None,
+                Kind::ByKey => Some(recipe.by_key()),
                 Kind::ByRange => recipe.by_range(),
                 Kind::Counting => counting(&recipe),
-                Kind::Scan { bits, stem } => scan(&recipe, bits, stem),
+                Kind::Scan { bits } => scan(&recipe, bits),
             };
             let valid = valid.unwrap_or_else(|| recipe.stored());
             let bytes = edited(&valid, &edits);
@@ -56,9 +58,10 @@ fn counting(recipe: &Recipe) -> Option<Vec<u8>> {
     Some(filter.seal().to_vec())
 }
 
-fn scan(recipe: &Recipe, bits: u8, stem: u8) -> Option<Vec<u8>> {
-    let spec = format!("scan:bits={},stem={}", bits % 65, stem % 3);
-    let mut builder = spec.parse::<ScanSpec>().ok()?.builder();
+fn scan(recipe: &Recipe, bits: u8) -> Option<Vec<u8>> {
+    let stem = recipe.rule.map_or(Stem::None, |rule| rule.get().into());
+    let mut builder = ScanSpec::with_bits(f64::from(bits % 65)).ok()?.with_stem(stem).builder();
+    builder.describe(&recipe.columns.get()).unwrap();
     builder.extend(recipe.keys());
     Some(builder.finish().unwrap().into())
 }
@@ -88,16 +91,23 @@ fn probe(bytes: &[u8]) -> bool {
             filter.set_backend(backend);
             assert_eq!(hash_answers(&filter, &hashes()), first);
         }
-        probe_by_key(&filter);
+        probe_by_key(&filter, |prefix| filter.contains_prefix(prefix));
         return true;
     }
     assert!(typed.is_empty());
-    RangeFilter::open_unverified(bytes).map(|filter| probe_by_key(&filter)).is_ok()
-        || ScanFilter::open_unverified(bytes).map(|filter| probe_by_key(&filter)).is_ok()
+    if let Ok(filter) = RangeFilter::open_unverified(bytes) {
+        probe_by_key(&filter, |prefix| filter.contains_prefix(prefix));
+        return true;
+    }
+    let scan = ScanFilter::open_unverified(bytes);
+    scan.map(|filter| probe_by_key(&filter, |prefix| filter.overlaps_prefix(prefix))).is_ok()
 }
 
-fn probe_by_key(filter: &dyn Filter) {
-    answers(filter, &Vec::from_iter(hashes().iter().map(|hash| hash.to_raw().to_be_bytes())));
+fn probe_by_key(filter: &dyn Filter, by_prefix: impl Fn(&[u8]) -> bool) {
+    let keys = Vec::from_iter(hashes().iter().map(|hash| hash.to_raw().to_be_bytes()));
+    answers(filter, &keys);
+    std::hint::black_box(keys.iter().filter(|key| by_prefix(&key[..5])).count());
+    assert_eq!(filter.key_columns().len(), filter.key_columns().count());
     assert!((0.0..=1.0).contains(&filter.expected_fpr()));
     assert!((0.0..=1.0).contains(&filter.stored_fpr()));
 }
@@ -107,7 +117,7 @@ fn change(bytes: &[u8]) {
     let holds_all = |filter: &dyn HashFilter| !hash_answers(filter, &hashes()).contains(&false);
     if let Ok(mut filter) = MutableBloom::open(bytes, 0) {
         filter.insert_hashes(&hashes());
-        filter.union(bytes).unwrap();
+        filter.merge(&MutableBloom::open(bytes, 0).unwrap()).unwrap();
         filter.fold_within(0.5).unwrap();
         assert!(holds_all(&filter.freeze()));
     }

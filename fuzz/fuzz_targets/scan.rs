@@ -11,7 +11,7 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
 use cribble::{Backend, Filter, ScanFilter, ScanSpec, Stem};
-use cribble_fuzz::{Edit, edited, reference, reseal};
+use cribble_fuzz::{Columns, Edit, Rule, edited, reference, reseal};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 use plain::Reference;
 
@@ -21,7 +21,9 @@ struct Case<'a> {
     size: u8,
     span: u16,
     step: (u64, u8),
-    stem: Option<(bool, u8)>,
+    stem: Option<Rule>,
+    has_points: bool,
+    columns: Columns,
     /// Keys of one length let a filter read bounds more tightly.
     one_length: Option<u8>,
     /// A key, and how many follow it at what distance.
@@ -39,14 +41,11 @@ impl Case<'_> {
             true => ScanSpec::with_fpr(0.5 / (size / 12.0).exp2()),
             false => ScanSpec::with_bits(4.0 + size / 4.25),
         };
-        let stem = match self.stem {
-            None => Stem::None,
-            Some((true, len)) => Stem::Len(u32::from(len % 6)),
-            Some((false, end)) => Stem::Until(end),
-        };
+        let stem = self.stem.map_or(Stem::None, |rule| rule.get().into());
         let step = (self.step.0 >> self.step.1.min(63)).max(1);
         let spec = spec.and_then(|spec| spec.with_span(u64::from(self.span) + 1)?.with_step(step));
-        spec.unwrap().with_stem(stem)
+        let spec = spec.unwrap().with_stem(stem);
+        if self.has_points { spec } else { spec.without_points() }
     }
 
     fn keys(&self) -> Vec<Vec<u8>> {
@@ -93,12 +92,15 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
     let set: BTreeSet<_> = keys.iter().map(Vec::as_slice).collect();
     let (mut builder, mut stored) = (spec.builder(), Vec::new());
     builder.extend(&keys);
+    builder.describe(&case.columns.get()).unwrap();
     builder.finish_into(&mut stored).unwrap();
     builder.extend(set.iter().rev());
+    builder.describe(&case.columns.get()).unwrap();
     assert!(builder.finish().unwrap().as_bytes() == stored);
 
     let filter = ScanFilter::open(&stored[..]).unwrap();
-    assert!(filter.expected_range_fpr(spec.span()) <= spec.fpr().unwrap_or(1.0));
+    let rate = filter.expected_range_fpr(spec.span()).max(filter.expected_fpr());
+    assert!(rate <= spec.fpr().unwrap_or(1.0) && filter.key_columns().eq(case.columns.get()));
     assert!(set.iter().all(|key| filter.contains(key)));
 
     let ends = case.ends.map(|(which, cut, more)| {
@@ -126,7 +128,7 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
     }
     reseal(&mut damaged);
     if let Ok(filter) = ScanFilter::open(&damaged[..]) {
-        std::hint::black_box(filter.expected_stem_fpr());
+        std::hint::black_box((filter.expected_stem_fpr(), filter.expected_fpr()));
         answers(filter, &ranges);
     }
 });

@@ -2,6 +2,7 @@
 
 #[path = "../../crates/interop/tests/common/mod.rs"]
 mod cases;
+mod described;
 mod edit;
 mod oracle;
 mod recipe;
@@ -9,6 +10,7 @@ mod recipe;
 pub mod reference;
 mod table;
 
+pub use described::{Columns, Rule};
 pub use edit::{Edit, edited, reseal};
 pub use oracle::{answers, hash_answers};
 pub use recipe::Recipe;

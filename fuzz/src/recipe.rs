@@ -3,6 +3,8 @@
 use cribble::{Family, KeyHash, RangeBuilder, Spec};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
+use crate::described::{Columns, Rule};
+
 /// A spec and its keys.
 #[derive(Arbitrary, Debug)]
 pub struct Recipe {
@@ -10,6 +12,8 @@ pub struct Recipe {
     size: u16,
     by_rate: bool,
     partition: Option<u8>,
+    pub rule: Option<Rule>,
+    pub columns: Columns,
     /// How many hashed counters to add, so that short inputs reach later layers and partitions.
     counters: u16,
     /// Runs of hashes as a weak function would give them: a start, a step and a count.
@@ -66,16 +70,39 @@ impl Recipe {
         keys
     }
 
-    /// A filter of [`keys`](Self::keys) routed by key range, with their first bytes as prefixes.
+    fn spec_with_rule(&self) -> Spec {
+        self.rule.map_or(self.spec(), |rule| self.spec().with_prefixes(rule.get()).unwrap())
+    }
+
+    /// A filter of [`keys`](Self::keys) routed by key range. With no rule, their first bytes are
+    /// its prefixes.
     pub fn by_range(&self) -> Option<Vec<u8>> {
-        let (mut builder, mut stored) = (RangeBuilder::new(self.spec()).ok()?, Vec::new());
-        self.keys().iter().for_each(|key| stored.extend(builder.add_with_prefix(key, 1).unwrap()));
-        stored.extend(builder.finish().unwrap());
+        let (mut builder, mut stored) =
+            (RangeBuilder::new(self.spec_with_rule()).ok()?, Vec::new());
+        for key in self.keys() {
+            match self.rule {
+                Some(_) => builder.add_into(&key, &mut stored).unwrap(),
+                None => builder.add_with_prefix_into(&key, 1, &mut stored).unwrap(),
+            }
+        }
+        builder.describe(&self.columns.get()).unwrap();
+        builder.finish_into(&mut stored).unwrap();
         Some(stored)
+    }
+
+    /// A filter of [`keys`](Self::keys), with the rule's prefixes.
+    pub fn by_key(&self) -> Vec<u8> {
+        let mut builder = self.spec_with_rule().builder();
+        self.keys().iter().for_each(|key| builder.add(key));
+        builder.describe(&self.columns.get()).unwrap();
+        builder.finish().unwrap().into()
     }
 
     /// A filter of the hashes.
     pub fn stored(&self) -> Vec<u8> {
-        self.spec().build(&self.hashes()).unwrap().as_bytes().to_vec()
+        let mut builder = self.spec().builder();
+        builder.extend(self.hashes());
+        builder.describe(&self.columns.get()).unwrap();
+        builder.finish().unwrap().into()
     }
 }
