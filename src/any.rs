@@ -116,7 +116,6 @@ fn check(bytes: &[u8]) -> Result<Trailer> {
         (Some(Routing::Range), _) | (None, Family::Scan | Family::Locator) => {
             return Err(trailer.wrong_kind("a filter probed by hash"));
         }
-        (None, Family::Dynamic) => return Err(trailer.wrong_kind("a filter of a fixed size")),
         (Some(Routing::Hash), _) => {
             Footer::read(bytes, &trailer)?.check_len(&trailer, bytes.len() as u64)?;
             trailer.check_description(bytes)?;

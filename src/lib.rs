@@ -24,6 +24,7 @@
 //! | skip a file on a range scan | [`ScanSpec`], [`ScanFilter`] |
 //! | load only part of a filter | [`PartitionIndex`] |
 //! | insert while probing | [`MutableBloom`], [`AtomicBloom`], [`CountingBloom`] |
+//! | grow without a capacity, and remove keys | [`DynamicFilter`] |
 //!
 //! # Features
 //!
@@ -54,6 +55,7 @@ mod families;
 
 mod spec;
 
+mod dynamic;
 mod mutable;
 mod partitioned;
 
@@ -89,6 +91,7 @@ mod manual {
 pub use any::AnyFilter;
 pub use arch::{Backend, set_huge_pages};
 pub use builder::Builder;
+pub use dynamic::DynamicFilter;
 pub use error::Error;
 pub use families::{BlockedBloom, BlockedXor, Ribbon};
 pub use key::{KeyColumn, KeyColumns, KeyHash, Kinds, PrefixRule};

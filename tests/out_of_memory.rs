@@ -1,6 +1,8 @@
 //! A build that runs out of memory, wherever it does, gives an error and loses nothing.
 
 mod common;
+#[path = "dynamic/memory.rs"]
+mod dynamic;
 #[path = "scan/keys.rs"]
 mod keys;
 mod limited;
@@ -21,6 +23,9 @@ fn main() -> ExitCode {
         ("a_key_that_was_not_kept_fails_the_build", a_key_that_was_not_kept_fails_the_build),
         ("a_range_build_is_whole_or_an_error", a_range_build_is_whole_or_an_error),
         ("a_mutable_filter_with_no_room_is_an_error", a_mutable_filter_with_no_room_is_an_error),
+        ("a_failed_dynamic_insert_changes_nothing", dynamic::a_failed_insert_changes_nothing),
+        ("a_failed_dynamic_batch_adds_no_key", dynamic::a_failed_batch_adds_no_key),
+        ("a_dynamic_filter_outlives_any_failure", dynamic::copies_and_shrinks_fail_cleanly),
     ])
 }
 

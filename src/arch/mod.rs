@@ -14,7 +14,7 @@ mod pipeline;
 mod reduce;
 
 pub use isa::Backend;
-pub(crate) use isa::{Isa, Select, Simd, dispatch, dispatch_one};
+pub(crate) use isa::{Isa, Select, Simd, Splice, dispatch, dispatch_one};
 pub(crate) use kernels::assembly::Inline;
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
 pub(crate) use memory::Atomics;

@@ -15,8 +15,9 @@ macro_rules! with_design {
             RibbonCompact => ribbon::Bumped<4>,
             Classic => classic::Classic,
             Counting => counting::Counting,
-            // The last three have probes of their own, and never come here.
-            None | Scan | Locator | Dynamic => none::Nothing)
+            Dynamic => dynamic::Dynamic,
+            // The last two have probes of their own, and never come here.
+            None | Scan | Locator => none::Nothing)
     };
     ($family:expr, $D:ident, $work:expr, $($($name:ident)|+ => $module:ident::$design:ident$(<$n:literal>)?),+) => {
         match $family {

@@ -14,6 +14,7 @@ pub(crate) mod blocked;
 pub(crate) mod blocked_xor;
 pub(crate) mod classic;
 pub(crate) mod counting;
+pub(crate) mod dynamic;
 pub(crate) mod none;
 pub(crate) mod ribbon;
 

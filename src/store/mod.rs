@@ -7,7 +7,7 @@ mod trailer;
 mod view;
 
 pub use buffer::Buffer;
-pub(crate) use buffer::{Sink, addressable, reserve, resize};
+pub(crate) use buffer::{Sink, addressable, reserve, reserve_exact, resize};
 pub(crate) use description::{Described, Description};
 pub(crate) use fields::{le_u32, le_u64};
 pub(crate) use trailer::{

@@ -65,7 +65,7 @@ pub enum Family {
     Scan = 7,
     /// An index from a key to the places that may hold it. It has a builder and a type of its own.
     Locator = 8,
-    /// A filter that grows and takes removals. It has a type of its own.
+    /// What a [`DynamicFilter`](crate::DynamicFilter) stores. No spec has this family.
     Dynamic = 9,
 }
 

@@ -86,6 +86,10 @@ unsafe impl Simd for Avx2 {
         fn with_avx2<A, B, C, R>(a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
             work(a, b, c)
         }
+        // The compiler may leave a long function out of line even where it needs no new features.
+        if Self::COMPILED_IN.is_some() {
+            return work(a, b, c);
+        }
         // SAFETY: `self` proves the features.
         unsafe { with_avx2(a, b, c, work) }
     }

@@ -63,6 +63,10 @@ unsafe impl Simd for Avx512 {
         fn with_avx512<A, B, C, R>(a: A, b: B, c: C, work: impl FnOnce(A, B, C) -> R) -> R {
             work(a, b, c)
         }
+        // As for AVX2.
+        if Self::COMPILED_IN.is_some() {
+            return work(a, b, c);
+        }
         // SAFETY: `self` proves the features.
         unsafe { with_avx512(a, b, c, work) }
     }

@@ -7,6 +7,7 @@ mod avx512;
 mod portable;
 mod select;
 mod simd;
+mod splice;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use core::fmt;
 use portable::Portable;
 pub(crate) use select::Select;
 pub(crate) use simd::Simd;
+pub(crate) use splice::Splice;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 use {avx2::Avx2, avx512::Avx512};
 
