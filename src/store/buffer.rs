@@ -40,11 +40,18 @@ impl Buffer {
         Self::copy_of(bytes)
     }
 
-    pub(crate) fn zeroed(len: usize) -> Result<Self> {
+    /// So many zeros, to read a file into through [`bytes_mut`](Self::bytes_mut).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`].
+    pub fn zeroed(len: usize) -> Result<Self> {
         Ok(Self { memory: Memory::zeroed(len)? })
     }
 
-    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+    /// The bytes, to write to.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         self.memory.bytes_mut()
     }
 }

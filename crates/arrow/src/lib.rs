@@ -13,8 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`Keys`] takes keys of several columns, many batches and mutable filters. The [`key`] module says
-//! how each value is hashed, and hashes single ones.
+//! [`Keys`] takes keys of several columns, many batches, and mutable and scan filters. The [`key`]
+//! module hashes single values.
 
 #![forbid(unsafe_code)]
 
@@ -22,10 +22,18 @@
 mod error;
 pub mod key;
 
-mod column;
+mod extension;
 mod nulls;
 
+mod cells;
+mod column;
+
+mod leaf;
+
 mod keys;
+
+mod asking;
+mod ordered;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/arrow.md")]
@@ -34,6 +42,7 @@ struct Manual;
 use arrow_array::{Array, BooleanArray};
 use cribble::{AnyFilter, HashFilter, Spec};
 
+pub use cribble_keys::Described;
 pub use error::Error;
 pub use keys::Keys;
 
@@ -49,11 +58,11 @@ pub fn build(spec: Spec, array: &dyn Array) -> Result<AnyFilter, Error> {
     Ok(builder.finish()?)
 }
 
-/// Whether each value of an array may be in a filter. A null gives null.
+/// Whether each value of an array may be in a filter. A null gives null, unless one went in.
 ///
 /// # Errors
 ///
-/// As [`Keys::new`].
+/// As [`Keys::new`] and [`Keys::try_probe`].
 pub fn contains(filter: &dyn HashFilter, array: &dyn Array) -> Result<BooleanArray, Error> {
-    Ok(Keys::new(array)?.probe(filter))
+    Keys::new(array)?.try_probe(filter)
 }

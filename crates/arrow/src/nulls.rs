@@ -1,34 +1,46 @@
-//! Finds the rows that are no keys.
+//! Finds the rows that are null or NaN, under any encoding.
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray};
+use arrow_array::types::{Float16Type, Float32Type, Float64Type};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
 
-/// The rows with a null in any of the columns, at any depth.
-pub(crate) fn in_any(columns: &[ArrayRef]) -> Option<NullBuffer> {
-    let each = columns.iter().map(|column| in_column(column));
-    each.fold(None, |all, more| NullBuffer::union(all.as_ref(), more.as_ref()))
+/// The values of a dictionary or a run-end encoding.
+pub(crate) fn values_of(array: &dyn Array) -> Option<&ArrayRef> {
+    let of_dictionary = array.as_any_dictionary_opt().map(|dictionary| dictionary.values());
+    of_dictionary.or_else(|| Some(array.as_any_ree_opt()?.values()))
 }
 
-/// Arrow's `logical_nulls` looks through dictionaries and runs, but not into the fields of a struct.
-pub(crate) fn in_column(array: &dyn Array) -> Option<NullBuffer> {
-    if let Some(fields) = array.as_struct_opt() {
-        return NullBuffer::union(array.nulls(), in_any(fields.columns()).as_ref());
-    }
-    if !array.data_type().is_nested() {
-        return array.logical_nulls();
-    }
-    // Structs lie under an encoding. Stand-ins with the same nulls let Arrow do the rest.
-    if let Some(dictionary) = array.as_any_dictionary_opt() {
-        dictionary.with_values(stand_in(dictionary.values())).logical_nulls()
-    } else {
-        let runs = array.as_any_ree_opt()?;
-        runs.with_values(stand_in(runs.values())).logical_nulls()
+/// A dictionary or a run-end encoding, over as many other values.
+pub(crate) fn with_values(encoded: &dyn Array, values: ArrayRef) -> ArrayRef {
+    match encoded.as_any_dictionary_opt() {
+        Some(dictionary) => dictionary.with_values(values),
+        None => encoded.as_any_ree().with_values(values),
     }
 }
 
-fn stand_in(array: &ArrayRef) -> ArrayRef {
-    Arc::new(BooleanArray::new(BooleanBuffer::new_unset(array.len()), in_column(array)))
+/// The null rows of an encoded array, given the nulls among its values.
+pub(crate) fn through(encoded: &dyn Array, nulls: Option<NullBuffer>) -> Option<NullBuffer> {
+    let Some(nulls) = nulls else { return encoded.nulls().cloned() };
+    // Stand-ins with the same nulls let Arrow do the work.
+    let stand_ins = BooleanArray::new(nulls.inner().clone(), Some(nulls));
+    with_values(encoded, Arc::new(stand_ins)).logical_nulls()
+}
+
+/// Marks the rows that are NaN as null. Rows that are null may be marked too.
+pub(crate) fn nans(array: &dyn Array) -> Option<NullBuffer> {
+    fn find<T: ArrowPrimitiveType>(array: &dyn Array) -> Option<NullBuffer> {
+        let values = &array.as_primitive::<T>().values()[..];
+        let is_number = |row: usize| values[row].partial_cmp(&values[row]).is_some();
+        Some(BooleanBuffer::collect_bool(values.len(), is_number).into())
+    }
+    match array.data_type() {
+        DataType::Float16 => find::<Float16Type>(array),
+        DataType::Float32 => find::<Float32Type>(array),
+        DataType::Float64 => find::<Float64Type>(array),
+        _ => through(array, Some(nans(values_of(array)?)?)),
+    }
 }

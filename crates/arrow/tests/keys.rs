@@ -1,4 +1,4 @@
-//! Every type and layout against the bytes that the `key` module documents.
+//! Every type and layout against the bytes that `cribble_keys::hash` documents.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use arrow_array::types::*;
 use arrow_array::*;
 use arrow_buffer::{NullBuffer, i256};
 use arrow_schema::{ArrowError, DataType, Field};
-use cribble::{Filter, HashFilter, KeyHash, MutableBloom, Spec};
+use cribble::{Filter, HashFilter, KeyColumn, KeyHash, Kinds, MutableBloom, Spec};
 use cribble_arrow::{Error, Keys, build, contains, key};
 
 /// More than two chunks, and no multiple of 8.
@@ -229,15 +229,17 @@ fn several_columns_are_one_key() {
 fn filters_are_those_that_the_library_builds() {
     let array = column::<Int64Type>(|n| n);
     let members: Vec<_> = integers(|n| n).into_iter().flatten().collect();
+    let described = [KeyColumn::new("", Kinds::NUMBER | Kinds::NULL)];
     for spec in ["blocked:fpr=1%", "ribbon:fpr=1%,partition=256"].map(spec) {
-        assert_eq!(
-            build(spec, &array).unwrap().as_bytes(),
-            spec.build(&members).unwrap().as_bytes()
-        );
+        let mut builder = spec.builder();
+        builder.extend(members.iter().copied());
+        builder.describe(&described).unwrap();
+        assert_eq!(build(spec, &array).unwrap().as_bytes(), builder.finish().unwrap().as_bytes());
     }
     let mut direct = MutableBloom::new(spec("blocked:fpr=1%"), 200).unwrap();
     let mut filter = direct.clone();
     direct.insert_hashes(&members);
+    direct.describe(&described).unwrap();
     Keys::new(&array).unwrap().insert_into(&mut filter).unwrap();
     assert_eq!(filter.freeze().as_bytes(), direct.freeze().as_bytes());
 

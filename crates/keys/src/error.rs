@@ -34,6 +34,14 @@ pub enum Error {
     },
 }
 
+impl Error {
+    #[cold]
+    pub(crate) fn other_columns<'a>(held: impl Iterator<Item = &'a str>, asked: &[&str]) -> Self {
+        let asked = asked.iter().map(|&name| name.into()).collect();
+        Self::Columns { asked, held: held.map(String::from).collect() }
+    }
+}
+
 /// Each kind: its values, how one is written, and the command's `--type` for it.
 const WORDS: [(Kinds, &str, &str, &str); 7] = [
     (Kinds::TEXT, "text", "", "text"),

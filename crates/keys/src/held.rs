@@ -45,7 +45,7 @@ impl Held {
         match columns.clone().next() {
             None => Ok(Self::UNKNOWN),
             Some(only) if columns.len() == 1 => Ok(Self::new(only.kinds, columns.may_grow())),
-            Some(_) => Err(other_columns(columns, &[""])),
+            Some(_) => Err(Error::other_columns(columns.map(|column| column.name), &[""])),
         }
     }
 
@@ -86,37 +86,5 @@ impl Held {
             return Err(Error::WrongKind { asked, held });
         }
         Ok(Ask::AsIs)
-    }
-}
-
-/// Matches the columns that a filter is asked with to those that it was built from: by name where
-/// both have names, and otherwise by position. An empty name is none.
-///
-/// For each column of the filter's keys in turn, it gives an index into `names`, and what went in.
-///
-/// # Errors
-///
-/// [`Error::Columns`] if their counts or their names differ.
-pub fn align(columns: KeyColumns<'_>, names: &[&str]) -> Result<Vec<(usize, Held)>, Error> {
-    if columns.len() == 0 {
-        return Ok((0..names.len()).map(|index| (index, Held::UNKNOWN)).collect());
-    }
-    let by_name = names.iter().any(|name| !name.is_empty())
-        && columns.clone().any(|column| !column.name.is_empty());
-    // Columns of one name are matched in their order.
-    let mut left: Vec<_> = (0..names.len()).collect();
-    let matched = columns.clone().map(|column| {
-        let at = left.iter().position(|&index| !by_name || names[index] == column.name)?;
-        Some((left.remove(at), Held::new(column.kinds, columns.may_grow())))
-    });
-    let matched: Option<Vec<_>> = matched.collect();
-    matched.filter(|_| left.is_empty()).ok_or_else(|| other_columns(columns, names))
-}
-
-#[cold]
-fn other_columns(columns: KeyColumns<'_>, names: &[&str]) -> Error {
-    Error::Columns {
-        asked: names.iter().map(|&name| name.into()).collect(),
-        held: columns.map(|column| column.name.into()).collect(),
     }
 }

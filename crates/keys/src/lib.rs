@@ -29,10 +29,13 @@ pub mod parse;
 mod value;
 
 mod held;
+
+mod described;
 #[cfg(feature = "save")]
 pub mod save;
 
+pub use self::described::Described;
 pub use self::error::Error;
-pub use self::held::{Ask, Held, align, kind_of_text};
+pub use self::held::{Ask, Held, kind_of_text};
 pub use self::ordered::Ordered;
 pub use self::value::{Hashes, Parser, Value};

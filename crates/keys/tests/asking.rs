@@ -2,7 +2,7 @@
 
 use cribble::{AnyFilter, Filter, KeyColumn, KeyHash, Kinds, Spec};
 use cribble_keys::parse::DAY;
-use cribble_keys::{Ask, Held, Parser, align, hash};
+use cribble_keys::{Ask, Described, Held, Parser, hash};
 
 const TYPED: [Kinds; 4] = [Kinds::NUMBER, Kinds::INSTANT, Kinds::DURATION, Kinds::UUID];
 const STRINGS: [Kinds; 3] = [Kinds::TEXT, Kinds::DATE_TEXT, Kinds::BYTES];
@@ -86,7 +86,7 @@ fn columns_are_matched_by_name_or_refused() {
         let kinds = TYPED.map(|kind| Held::new(kind, false));
         let expected = order.map(|order| order.iter().copied().zip(kinds).collect());
         assert_eq!(
-            align(described(held).key_columns(), asked).ok(),
+            Described::from(described(held).key_columns()).ask(asked).ok(),
             expected,
             "{held:?} {asked:?}"
         );
@@ -96,5 +96,33 @@ fn columns_are_matched_by_name_or_refused() {
 
     let plain = Spec::for_fpr(0.01).unwrap().build(&[KeyHash::of_u64(1)]).unwrap();
     let unknown = vec![(0, Held::UNKNOWN), (1, Held::UNKNOWN)];
-    assert_eq!(align(plain.key_columns(), &["b", "a"]), Ok(unknown));
+    assert_eq!(Described::from(plain.key_columns()).ask(&["b", "a"]), Ok(unknown));
+}
+
+#[test]
+fn keys_are_recorded_alike_in_any_order() {
+    let record = |keys: &[&[Kinds]]| {
+        let mut described = Described::default();
+        for kinds in keys {
+            let columns: Vec<_> = kinds.iter().map(|&kinds| KeyColumn::new("", kinds)).collect();
+            described.add(&columns).unwrap();
+        }
+        described
+    };
+    let (null, lone, pair) = (&[Kinds::NULL][..], &[Kinds::UUID][..], &[Kinds::TEXT; 2][..]);
+    for keys in [[null, pair], [pair, null]] {
+        assert_eq!(record(&keys), record(&[&[Kinds::TEXT | Kinds::NULL; 2]]));
+    }
+    let mixed = record(&[pair, lone]);
+    assert_eq!(mixed, record(&[lone, pair]));
+    for names in [&[""][..], &["", ""], &["a", "b", "c"]] {
+        let as_is = |(_, held): &(usize, Held)| held.ask(Kinds::TEXT) == Ok(Ask::AsIs);
+        assert!(mixed.ask(names).unwrap().iter().all(as_is));
+    }
+    assert!(record(&[&[Kinds::NONE; 2]]).is_empty());
+
+    let [a, b] = ["a", "b"].map(|name| KeyColumn::new(name, Kinds::NUMBER));
+    let mut named = Described::from_iter([a, b]);
+    assert_eq!(named.add(&[b, a]), Ok(vec![1, 0]));
+    assert!(named.add(&[a]).is_err() && named.add(&[a, a]).is_err());
 }

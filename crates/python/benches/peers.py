@@ -1,7 +1,7 @@
 """Times probes beside rbloom, abloom and fastbloom-rs. Each filter is built for a rate of 1%.
 
     pip install abloom fastbloom-rs rbloom
-    python benches/peers.py [bulk | single]
+    python benches/peers.py [--smoke]
 
 All take turns, and the best of each one's rounds counts. None of the probed keys is a member.
 """
@@ -9,7 +9,6 @@ All take turns, and the best of each one's rounds counts. None of the probed key
 import argparse
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import abloom
@@ -22,6 +21,7 @@ import cribble
 
 KEYS = 1_000_000
 RATE = 0.01
+CACHED = 10_000
 BULK = 10_000_000
 PIECE = 4096
 SINGLE = 100_000
@@ -62,42 +62,50 @@ def singly(members: Any, keys: list[Any]) -> list[bool]:
     return [key in members for key in keys]
 
 
-def compare(
-    title: str, keys: list[Any], probe: Callable[[Any, Any], Any], probes: Any, rounds: int
-) -> None:
-    subjects = filters(keys)
-    best, rates = dict.fromkeys(subjects, float("inf")), dict[str, float]()
+def times(
+    subjects: dict[str, tuple[Any, int]], probe: Callable[[Any, Any], Any], probes: Any, rounds: int
+) -> list[str]:
+    """Each one's nanoseconds a key. Ours have the fastest peer's time over theirs in brackets."""
+    best = dict.fromkeys(subjects, float("inf"))
     for _ in range(rounds):
         for name, (members, _) in subjects.items():
-            run = partial(probe, members, probes)
             start = time.perf_counter()
-            answers = run()
+            answers = probe(members, probes)
             best[name] = min(best[name], (time.perf_counter() - start) * 1e9 / len(probes))
-            if name not in rates:
-                rates[name] = float(np.mean(answers))
             del answers
     peer = min(taken for name, taken in best.items() if not name.startswith("cribble"))
-    print(f"\n{title}, against {len(keys):,} keys")
-    print(f"{'':<24}bits a key     rate   ns a key   fastest peer/it")
-    for name, (_, size) in subjects.items():
-        figures = f"{8 * size / len(keys):>10.1f}{rates[name]:>9.3%}{best[name]:>11.1f}"
-        print(f"{name:<24}{figures}{peer / best[name]:>18.2f}")
+    return [
+        f"{taken:.1f} ({peer / taken:.2f})" if name.startswith("cribble") else f"{taken:.1f}"
+        for name, taken in best.items()
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["bulk", "single"])
-    only = parser.parse_args().only
-    numbers = np.random.default_rng(1).integers(2**62, size=KEYS + BULK)
-    members, strangers = numbers[:KEYS].tolist(), numbers[KEYS:]
-    if only != "single":
-        compare("an array of 10M int64", members, in_bulk, strangers, rounds=2)
-    if only != "bulk":
-        few = strangers[:SINGLE].tolist()
-        names, unknown = ([f"user-{key:x}" for key in keys] for keys in (members, few))
-        for count in (10_000, KEYS):
-            compare("int in filter", members[:count], singly, few, rounds=9)
-            compare("str in filter", names[:count], singly, unknown, rounds=9)
+    parser.add_argument("--smoke", action="store_true", help="use toy sizes")
+    shrink = 1000 if parser.parse_args().smoke else 1
+    keys, bulk, single = KEYS // shrink, BULK // shrink, SINGLE // shrink
+    numbers = np.random.default_rng(1).integers(2**62, size=keys + bulk)
+    members, strangers = numbers[:keys].tolist(), numbers[keys:]
+    few = strangers[:single].tolist()
+    names, unknown = ([f"user-{key:x}" for key in some] for some in (members, few))
+
+    subjects = filters(members)
+    columns = {
+        "Filter": list(subjects),
+        "Bits a key": [f"{8 * size / keys:.1f}" for _, size in subjects.values()],
+        "Rate": [f"{in_bulk(it, strangers[:keys]).mean():.2%}" for it, _ in subjects.values()],
+        f"`int64` array, {keys:,} keys": times(subjects, in_bulk, strangers, rounds=2),
+    }
+    for count in (CACHED // shrink, keys):
+        for kind, held, asked in (("int", members, few), ("str", names, unknown)):
+            title = f"`{kind} in f`, {count:,}"
+            columns[title] = times(filters(held[:count]), singly, asked, rounds=15)
+
+    print("Nanoseconds a key, and in brackets the fastest peer's time over ours.\n")
+    rule = ["---"] + ["--:"] * (len(columns) - 1)
+    for row in (columns, rule, *zip(*columns.values(), strict=True)):
+        print("|", " | ".join(row), "|")
 
 
 if __name__ == "__main__":

@@ -14,18 +14,23 @@ pub fn of_library(error: cribble::Error) -> PyErr {
     }
 }
 
-pub fn of_merge(error: cribble::Error) -> PyErr {
-    let cribble::Error::Mismatch { what, expected, found, .. } = error else {
-        return of_library(error);
-    };
-    PyValueError::new_err(format!(
-        "the filters differ in their {what}, {expected} and {found}: give both one capacity and rate"
-    ))
+pub fn of_kinds(error: cribble_keys::Error) -> PyErr {
+    match error {
+        cribble_keys::Error::NotParsed { .. } => PyValueError::new_err(error.to_string()),
+        _ => PyTypeError::new_err(error.to_string()),
+    }
 }
 
 pub fn of_keys(error: cribble_arrow::Error) -> PyErr {
+    use cribble_arrow::Error::{
+        Filter, OtherKeys, Unordered, UnsupportedExtension, UnsupportedType,
+    };
     match error {
-        cribble_arrow::Error::UnsupportedType(_) => PyTypeError::new_err(error.to_string()),
+        Filter(error) => of_library(error),
+        OtherKeys(error) => of_kinds(error),
+        UnsupportedType(_) | UnsupportedExtension(_) | Unordered(_) => {
+            PyTypeError::new_err(error.to_string())
+        }
         _ => PyValueError::new_err(error.to_string()),
     }
 }
@@ -36,7 +41,8 @@ pub fn of_arrow(error: ArrowError) -> PyErr {
 
 /// Given a number, `OSError` picks its own subclass, such as `FileNotFoundError`.
 pub fn of_file(error: io::Error, path: &Path) -> PyErr {
-    match error.raw_os_error().filter(|_| cfg!(unix)) {
+    let has_subclass = cfg!(unix) && error.kind() != io::ErrorKind::OutOfMemory;
+    match error.raw_os_error().filter(|_| has_subclass) {
         Some(number) => {
             PyOSError::new_err((number, error.to_string(), path.as_os_str().to_owned()))
         }

@@ -1,65 +1,88 @@
-//! The finished filter.
+//! The finished filter for single keys and prefixes.
 
-use std::path::PathBuf;
-
-use cribble::{AnyFilter, Buffer, Family, Filter as _, Spec};
-use pyo3::exceptions::PyValueError;
+use bytes::Bytes;
+use cribble::{AnyFilter, Buffer, Filter as _, HashFilter, Kinds};
+use cribble_keys::{Described, Held};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use crate::stored::{self, Bytes, Reduced};
-use crate::{error, hashed, key};
-
-/// How large a filter is to be.
-pub enum Size {
-    Fpr(f64),
-    Bits(f64),
-}
-
-impl Size {
-    pub fn of(fpr: Option<f64>, bits: Option<f64>) -> PyResult<Self> {
-        match (fpr, bits) {
-            (Some(_), Some(_)) => Err(PyValueError::new_err("give fpr or bits, and not both")),
-            (None, Some(bits)) => Ok(Self::Bits(bits)),
-            (fpr, None) => Ok(Self::Fpr(fpr.unwrap_or(0.01))),
-        }
-    }
-
-    pub fn spec(self, family: Family) -> PyResult<Spec> {
-        let spec = match self {
-            Self::Fpr(fpr) => Spec::with_fpr(family, fpr),
-            Self::Bits(bits) => Spec::with_bits(family, bits),
-        };
-        spec.map_err(error::of_library)
-    }
-}
+use crate::finished::Finished;
+use crate::hashed::{self, Question};
+use crate::known::Known;
+use crate::objects::Asker;
+use crate::settings::{self, Size};
+use crate::{error, key, ordered, pieces};
 
 /// Builds a Filter from a list or other iterable, a numpy array, or Arrow data.
 ///
 /// Give the highest false-positive rate or the bits a key; the default is fpr=0.01. Keys may
-/// repeat, and nulls are left out.
+/// repeat. For contains_prefix, say which prefixes to hold: the first `prefix` bytes, or all
+/// through the `nth` (or "every") delimiter `until`.
 #[pyfunction]
-#[pyo3(signature = (keys, *, fpr = None, bits = None, family = "blocked-xor"))]
-pub fn build(
-    keys: &Bound<PyAny>,
+#[pyo3(signature = (
+    keys, *, fpr = None, bits = None, family = None, prefix = None, until = None, nth = None
+))]
+pub fn build<'py>(
+    keys: &Bound<'py, PyAny>,
     fpr: Option<f64>,
     bits: Option<f64>,
-    family: &str,
-) -> PyResult<Filter> {
-    let family = family.parse().map_err(error::of_library)?;
-    let mut builder = Size::of(fpr, bits)?.spec(family)?.builder();
-    hashed::for_each(keys, |hashes| builder.extend(hashes.iter().copied()))?;
+    family: Option<&str>,
+    prefix: Option<u32>,
+    until: Option<&Bound<PyAny>>,
+    nth: Option<&Bound<PyAny>>,
+) -> PyResult<Bound<'py, Filter>> {
+    let family = family.map(str::parse).transpose().map_err(error::of_library)?;
+    let spec = Size::of(fpr, bits)?.spec(family)?;
+    let rule = settings::prefix_rule(("prefix", prefix), until, nth)?;
+    let spec = rule.map_or(Ok(spec), |rule| spec.with_prefixes(rule)).map_err(error::of_library)?;
+
+    let (mut builder, mut described) = (spec.builder(), Described::default());
+    if rule.is_some() {
+        described = ordered::for_each(keys, |key| builder.add(key))?;
+        // Ordered numbers are big-endian, so the filter would deny them when asked by hash.
+        let numbers = Kinds::NUMBER | Kinds::INSTANT | Kinds::DURATION;
+        if described.columns().iter().any(|column| column.kinds.intersects(numbers)) {
+            return Err(PyTypeError::new_err(
+                "prefixes take strings and bytes, not numbers or times",
+            ));
+        }
+    } else {
+        hashed::for_each(keys, &mut described, |hashes| {
+            builder.extend(hashes.iter().copied());
+            Ok(())
+        })?;
+    }
+    builder.describe(&described.columns()).map_err(error::of_library)?;
     let built = keys.py().detach(move || builder.finish()).map_err(error::of_library)?;
-    Ok(Filter::just_made(built.into_bytes()))
+    Filter::just_made(keys.py(), built.into_bytes())
 }
 
 /// A set of keys that answers "maybe" (True) or "no" (False). It never changes.
 #[derive(Debug)]
-#[pyclass(frozen, module = "cribble")]
-pub struct Filter(pub AnyFilter<Bytes>);
+#[pyclass(frozen, extends = Finished, module = "cribble")]
+pub struct Filter {
+    filter: AnyFilter<Bytes>,
+    known: Known,
+}
 
 impl Filter {
-    pub fn just_made(bytes: Buffer) -> Self {
-        Self(AnyFilter::open_unverified(Bytes::Owned(bytes)).expect("the library wrote them"))
+    pub fn new(py: Python, filter: AnyFilter<Bytes>) -> PyResult<Bound<Self>> {
+        let (bytes, family, key_count) =
+            (filter.clone().into_bytes(), filter.family(), filter.key_count());
+        let known = Known::of(filter.key_columns(), key_count > 0, filter.hash_tag());
+        let finished = Finished { bytes, family, key_count, known: known.clone() };
+        Bound::new(py, PyClassInitializer::from(finished).add_subclass(Self { filter, known }))
+    }
+
+    pub fn just_made(py: Python, bytes: Buffer) -> PyResult<Bound<Self>> {
+        let filter = AnyFilter::open_unverified(Bytes::from_owner(bytes));
+        Self::new(py, filter.map_err(error::of_library)?)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn contains_other(&self, key: &Bound<PyAny>) -> PyResult<bool> {
+        Ok(hashed::answer(&self.filter, &Asker::new(&self.known).lookup(key)?))
     }
 }
 
@@ -67,53 +90,29 @@ impl Filter {
 impl Filter {
     #[inline(always)]
     fn __contains__(&self, key: &Bound<PyAny>) -> PyResult<bool> {
-        Ok(hashed::contains(&self.0, key::hash(key)?))
+        match key::simple_hash(key, self.known.as_is) {
+            Some(hash) => Ok(self.filter.contains_hash(hash)),
+            None => self.contains_other(key),
+        }
     }
 
-    /// Whether each key may be in the set, as a numpy array of bools. A null gives False.
+    /// Whether each key may be in the set, as a numpy array of bools.
     fn contains<'py>(&self, keys: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        hashed::mask(keys, || &self.0)
+        pieces::mask(keys, self.known.undescribed, |piece| {
+            let question = Question::of(piece, &self.known)?;
+            keys.py().detach(|| question.answer(&self.filter))
+        })
     }
 
-    fn __bytes__(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
-
-    /// Writes the filter to a new file, and renames that to path.
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        stored::save(py, self.0.as_bytes(), &path)
-    }
-
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
-        stored::reduce(py, self.0.as_bytes())
-    }
-
-    /// The kind of filter.
-    #[getter]
-    fn family(&self) -> &'static str {
-        self.0.family().name()
-    }
-
-    /// How many keys the filter was sized for. Some repeats may count.
-    #[getter]
-    fn key_count(&self) -> u64 {
-        self.0.key_count()
+    /// Whether any key may start with the prefix. True if the filter holds no prefix so short.
+    fn contains_prefix(&self, prefix: &Bound<PyAny>) -> PyResult<bool> {
+        let held = self.known.lone.unwrap_or(Held::UNKNOWN);
+        ordered::with_prefix(prefix, held, |prefix| self.filter.contains_prefix(prefix))
     }
 
     /// The chance that a key outside the set is answered True.
     #[getter]
     fn expected_fpr(&self) -> f64 {
-        self.0.expected_fpr()
-    }
-
-    /// The size as stored.
-    #[getter]
-    fn nbytes(&self) -> usize {
-        self.0.size_in_bytes()
-    }
-
-    fn __repr__(&self) -> String {
-        let (family, keys, bytes) = (self.family(), self.key_count(), self.nbytes());
-        format!("<cribble.Filter: {family}, {keys} keys in {bytes} bytes>")
+        self.filter.expected_fpr()
     }
 }

@@ -1,101 +1,133 @@
-//! One Python object as a key. It hashes as an equal value in an Arrow array does.
+//! One Python object as a value. It has the key and the kind of an equal value in an Arrow array.
 
 use arrow_buffer::i256;
-use cribble::KeyHash;
-use pyo3::exceptions::{PyRecursionError, PyValueError};
+use cribble::{KeyHash, Kinds};
+use cribble_keys::{hash, kind_of_text};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyFloat, PyInt, PyString};
 
-/// Tuples are hashed by recursion, so their depth must be bounded.
-const MOST_DEPTH: u32 = 32;
+use crate::imports;
 
-/// A key of the commonest types, which need no help from Python code.
-pub enum Simple<'a> {
-    Bytes(&'a [u8]),
-    /// Its low 64 bits, and whether it is negative.
-    Integer(u64, bool),
+#[derive(Clone, Copy)]
+pub enum Key<'a> {
+    Null,
+    /// It has a key, and counts as a null too, since pandas does not tell the two apart.
+    NaN,
+    Text(&'a str),
+    /// Bytes, or a UUID.
+    Bytes(Kinds, &'a [u8]),
+    /// An integer, or a time in nanoseconds.
+    Whole(Kinds, i128),
+    /// A float, a decimal or a wide integer.
+    Number(KeyHash),
 }
 
-impl<'a> Simple<'a> {
+impl Key<'_> {
+    /// The kind that it is asked for as.
     #[inline(always)]
-    pub fn of(key: &'a Bound<PyAny>) -> PyResult<Option<Self>> {
-        // A failed cast costs more than a check.
-        Ok(if key.is_exact_instance_of::<PyInt>() {
-            match key.extract::<i64>() {
-                Ok(signed) => Some(Self::Integer(signed as u64, signed < 0)),
-                Err(_) => key.extract().ok().map(|unsigned| Self::Integer(unsigned, false)),
-            }
-        } else if key.is_exact_instance_of::<PyString>() {
-            Some(Self::Bytes(key.cast_exact::<PyString>()?.to_str()?.as_bytes()))
-        } else if key.is_exact_instance_of::<PyBytes>() {
-            Some(Self::Bytes(key.cast_exact::<PyBytes>()?.as_bytes()))
-        } else {
-            None
+    pub fn kind(self) -> Kinds {
+        match self {
+            Self::Null | Self::NaN => Kinds::NULL,
+            Self::Text(_) => Kinds::TEXT,
+            Self::Bytes(kind, _) | Self::Whole(kind, _) => kind,
+            Self::Number(_) => Kinds::NUMBER,
+        }
+    }
+
+    /// The kind that a filter records for it.
+    #[inline(always)]
+    pub fn recorded(self) -> Kinds {
+        if let Self::Text(text) = self { kind_of_text(text.as_bytes()) } else { self.kind() }
+    }
+
+    #[inline(always)]
+    pub fn hash(self) -> Option<KeyHash> {
+        Some(match self {
+            Self::Null => return None,
+            Self::NaN => hash::float(f64::NAN),
+            Self::Text(text) => KeyHash::of(text.as_bytes()),
+            Self::Bytes(_, bytes) => KeyHash::of(bytes),
+            Self::Whole(_, number) => hash::nanoseconds(number),
+            Self::Number(hash) => hash,
         })
     }
 }
 
-/// The same key as one of a few types: see `_values.py`.
-pub fn plain<'py>(key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    static PLAIN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    PLAIN.import(key.py(), "cribble._values", "plain")?.call1((key,))
+/// Lends the value of any object but a tuple.
+#[inline(always)]
+pub fn with<T>(object: &Bound<PyAny>, take: impl FnOnce(Key) -> PyResult<T>) -> PyResult<T> {
+    let mut plain = None;
+    take(match simple(object, Some) {
+        Some(key) => key,
+        None => other(object, &mut plain)?,
+    })
 }
 
-/// The hash of a key, or `None` for a null.
+/// The hash of a string, bytes or a 64-bit integer, if its kind is among these.
 #[inline(always)]
-pub fn hash(key: &Bound<PyAny>) -> PyResult<Option<KeyHash>> {
-    hash_at(key, 0)
+pub fn simple_hash(object: &Bound<PyAny>, kinds: Kinds) -> Option<KeyHash> {
+    simple(
+        object,
+        #[inline(always)]
+        |key| if kinds.intersects(key.kind()) { key.hash() } else { None },
+    )
 }
 
+/// The commonest types. Each calls `take` itself, so that no `Key` is ever made. An error is
+/// dropped here, to be met again by [`other`].
 #[inline(always)]
-fn hash_at(key: &Bound<PyAny>, depth: u32) -> PyResult<Option<KeyHash>> {
-    match Simple::of(key)? {
-        Some(Simple::Bytes(bytes)) => Ok(Some(KeyHash::of(bytes))),
-        Some(Simple::Integer(bits, _)) => Ok(Some(KeyHash::of_u64(bits))),
-        None => hash_other(key, depth),
+fn simple<'a, T>(object: &'a Bound<PyAny>, take: impl FnOnce(Key<'a>) -> Option<T>) -> Option<T> {
+    // A failed cast costs more than a check.
+    if object.is_exact_instance_of::<PyString>() {
+        take(Key::Text(object.cast_exact::<PyString>().ok()?.to_str().ok()?))
+    } else if object.is_exact_instance_of::<PyInt>() {
+        match object.extract::<i64>() {
+            Ok(signed) => take(Key::Whole(Kinds::NUMBER, signed.into())),
+            Err(_) => take(Key::Whole(Kinds::NUMBER, object.extract::<u64>().ok()?.into())),
+        }
+    } else if object.is_exact_instance_of::<PyBytes>() {
+        take(Key::Bytes(Kinds::BYTES, object.cast_exact::<PyBytes>().ok()?.as_bytes()))
+    } else {
+        None
     }
 }
 
+/// `plain` keeps what `_values.py` makes of the object.
 #[inline(never)]
-fn hash_other(key: &Bound<PyAny>, depth: u32) -> PyResult<Option<KeyHash>> {
-    #[derive(FromPyObject)]
-    struct Scaled {
-        coefficient: String,
-        scale: i32,
+fn other<'a, 'py>(
+    object: &Bound<'py, PyAny>,
+    plain: &'a mut Option<Bound<'py, PyAny>>,
+) -> PyResult<Key<'a>> {
+    let float =
+        |value: f64| if value.is_nan() { Key::NaN } else { Key::Number(hash::float(value)) };
+    if object.is_none() {
+        return Ok(Key::Null);
+    } else if object.is_instance_of::<PyFloat>() {
+        return object.extract().map(float);
+    } else if object.get_type().is(&imports::get().int64) {
+        // A loop over an array gives these.
+        return Ok(Key::Whole(Kinds::NUMBER, object.extract::<i64>()?.into()));
     }
-
-    if key.is_none() {
-        return Ok(None);
-    }
-    if let Ok(float) = key.cast_exact::<PyFloat>() {
-        return Ok(Some(cribble_arrow::key::float(float.value())));
-    }
-    if let Ok(columns) = key.cast_exact::<PyTuple>() {
-        return hash_columns(columns, depth + 1);
-    }
-    // A loop over an array gives these.
-    static INT64: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if key.get_type().is(INT64.import(key.py(), "numpy", "int64")?) {
-        return Ok(Some(KeyHash::of_u64(key.extract::<i64>()? as u64)));
-    }
-    let plain = plain(key)?;
-    static SCALED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if !plain.get_type().is(SCALED.import(key.py(), "cribble._values", "Scaled")?) {
-        return hash_at(&plain, depth);
-    }
-    let Scaled { coefficient, scale } = plain.extract()?;
-    let coefficient = i256::from_string(&coefficient).expect("76 digits fit in 256 bits");
-    Ok(Some(cribble_arrow::key::decimal(coefficient, scale)))
-}
-
-fn hash_columns(columns: &Bound<PyTuple>, depth: u32) -> PyResult<Option<KeyHash>> {
-    if depth > MOST_DEPTH {
-        return Err(PyRecursionError::new_err(format!("a key nests at most {MOST_DEPTH} tuples")));
-    }
-    let hashes = columns.iter().map(|column| hash_at(&column, depth));
-    let paired = hashes.reduce(|first, second| {
-        Ok(first?.zip(second?).map(|(first, second)| cribble_arrow::key::pair(first, second)))
-    });
-    paired.unwrap_or_else(|| Err(PyValueError::new_err("an empty tuple is no key")))
+    let reduced = imports::get().plain.bind(object.py()).call1((object,))?;
+    let (form, value): (Bound<PyString>, Bound<PyAny>) = reduced.extract()?;
+    let value = &*plain.insert(value);
+    let whole = |kind| {
+        let number = value.extract::<i64>().map(i128::from).or_else(|_| value.extract());
+        number.map(|number| Key::Whole(kind, number))
+    };
+    Ok(match form.to_str()? {
+        "null" => Key::Null,
+        "text" => Key::Text(value.cast::<PyString>()?.to_str()?),
+        "bytes" => Key::Bytes(Kinds::BYTES, value.cast::<PyBytes>()?.as_bytes()),
+        "uuid" => Key::Bytes(Kinds::UUID, value.cast::<PyBytes>()?.as_bytes()),
+        "integer" => whole(Kinds::NUMBER)?,
+        "instant" => whole(Kinds::INSTANT)?,
+        "duration" => whole(Kinds::DURATION)?,
+        "float" => float(value.extract()?),
+        _ => {
+            let (coefficient, scale): (String, i32) = value.extract()?;
+            let coefficient = i256::from_string(&coefficient).expect("76 digits fit in 256 bits");
+            Key::Number(cribble_arrow::key::decimal(coefficient, scale))
+        }
+    })
 }

@@ -3,22 +3,35 @@
 
 // In layers: each module imports only from those above it.
 mod error;
+mod imports;
+mod known;
+mod shared;
 
 mod key;
 mod pieces;
+mod settings;
 mod stored;
+
+mod objects;
 
 mod hashed;
 mod ordered;
 
+mod changing;
+mod finished;
+mod limited;
+
 mod filter;
-mod mutable;
 mod scan;
+
+mod mutable;
 
 mod load;
 
 #[pyo3::pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::filter::{Filter, build};
     #[pymodule_export]
@@ -31,4 +44,10 @@ mod _native {
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        crate::imports::init(module.py())?;
+        crate::shared::init()
+    }
 }

@@ -2,41 +2,39 @@
 
 use std::path::PathBuf;
 
+use bytes::Bytes;
 use cribble::{AnyFilter, Buffer};
 use pyo3::prelude::*;
 
-use crate::error;
 use crate::filter::Filter;
 use crate::scan::ScanFilter;
-use crate::stored::{self, Bytes};
+use crate::{error, stored};
 
-#[derive(IntoPyObject)]
-pub enum Loaded {
-    Hashed(Filter),
-    Scan(ScanFilter),
-}
-
-fn verify(bytes: Bytes) -> PyResult<Loaded> {
-    let loaded = if cribble::ScanFilter::open_unverified(bytes.as_ref()).is_ok() {
-        cribble::ScanFilter::open(bytes).map(|filter| Loaded::Scan(ScanFilter(filter)))
+fn verify(py: Python, bytes: Bytes) -> PyResult<Bound<PyAny>> {
+    if cribble::ScanFilter::open_unverified(&bytes).is_ok() {
+        let filter = py.detach(|| cribble::ScanFilter::open(bytes)).map_err(error::of_library)?;
+        ScanFilter::new(py, filter).map(Bound::into_any)
     } else {
-        AnyFilter::open(bytes).map(|filter| Loaded::Hashed(Filter(filter)))
-    };
-    loaded.map_err(error::of_library)
+        let filter = py.detach(|| AnyFilter::open(bytes)).map_err(error::of_library)?;
+        Filter::new(py, filter).map(Bound::into_any)
+    }
 }
 
 /// Copies what bytes(filter) gave. Raises ValueError if it is damaged.
 #[pyfunction]
-pub fn load(data: &Bound<PyAny>) -> PyResult<Loaded> {
+pub fn load<'py>(data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let bytes = stored::immutable(data)?;
     let bytes = bytes.as_bytes();
-    data.py().detach(|| verify(Bytes::Owned(Buffer::copy_of(bytes).map_err(error::of_library)?)))
+    let copy = data.py().detach(|| Buffer::copy_of(bytes)).map_err(error::of_library)?;
+    verify(data.py(), Bytes::from_owner(copy))
 }
 
-/// Maps a file that holds a filter, and checks it. Raises ValueError if it is damaged.
+/// Reads a file that holds a filter. Raises ValueError if it is damaged.
 ///
-/// Nothing may write to the file while the filter is in use. To replace it, use save.
+/// With mmap=True it is mapped, so that processes share one copy. Nothing may then write into the
+/// file while the filter is in use. To replace it, use save.
 #[pyfunction]
-pub fn open(py: Python, path: PathBuf) -> PyResult<Loaded> {
-    py.detach(|| verify(stored::map(&path).map_err(|why| error::of_file(why, &path))?))
+#[pyo3(signature = (path, *, mmap = false))]
+pub fn open(py: Python, path: PathBuf, mmap: bool) -> PyResult<Bound<PyAny>> {
+    verify(py, py.detach(|| if mmap { stored::map(&path) } else { stored::read(&path) })?)
 }

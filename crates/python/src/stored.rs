@@ -1,31 +1,26 @@
-//! A filter's bytes: in memory, in a file, and in a pickle.
+//! A filter's bytes: in a Python object, and in a file.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
-use cribble::Buffer;
+use bytes::Bytes;
+use cribble::{AnyFilter, Buffer};
 use memmap2::Mmap;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView};
 
 use crate::error;
 
-#[derive(Debug)]
-pub enum Bytes {
-    Owned(Buffer),
-    Mapped(Mmap),
-}
+/// Covers the trailer, which has the magic.
+const TAIL_LEN: u64 = 64;
 
-impl AsRef<[u8]> for Bytes {
-    #[inline(always)]
-    fn as_ref(&self) -> &[u8] {
-        match self {
-            Self::Owned(buffer) => buffer,
-            Self::Mapped(map) => map,
-        }
-    }
+/// Raises `MemoryError` where `PyBytes::new` would panic.
+pub fn bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(bytes);
+        Ok(())
+    })
 }
 
 /// The contents of any object that has a buffer, in a form that cannot change.
@@ -36,39 +31,46 @@ pub fn immutable<'py>(data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>>
     }
 }
 
+pub fn read(path: &Path) -> PyResult<Bytes> {
+    let of_file = |why| error::of_file(why, path);
+    let (mut file, mut tail) = (open(path).map_err(of_file)?, Vec::new());
+    let len = file.metadata().map_err(of_file)?.len();
+    // A large file of another kind is refused before memory is taken for it.
+    file.seek(SeekFrom::Start(len.saturating_sub(TAIL_LEN))).map_err(of_file)?;
+    (&file).take(TAIL_LEN).read_to_end(&mut tail).map_err(of_file)?;
+    if let Err(other @ cribble::Error::NotAFilter) = AnyFilter::open_unverified(&tail[..]) {
+        return Err(error::of_library(other));
+    }
+    let buffer = Buffer::zeroed(len.try_into().unwrap_or(usize::MAX));
+    let mut buffer = buffer.map_err(error::of_library)?;
+    file.rewind().and_then(|()| file.read_exact(buffer.bytes_mut())).map_err(of_file)?;
+    Ok(Bytes::from_owner(buffer))
+}
+
 #[expect(unsafe_code, reason = "processes share a mapped filter, with no copy")]
-pub fn map(path: &Path) -> io::Result<Bytes> {
+pub fn map(path: &Path) -> PyResult<Bytes> {
+    // SAFETY: the file must not be changed in place while it is mapped. `save` never does that: it
+    // renames a new file over the old. Whoever asks for a map promises the same of other programs.
+    let map = open(path).and_then(|file| unsafe { Mmap::map(&file) });
+    map.map(Bytes::from_owner).map_err(|why| error::of_file(why, path))
+}
+
+fn open(path: &Path) -> io::Result<File> {
     // Asked first, since opening a named pipe would wait for a writer.
     if !fs::metadata(path)?.is_file() {
-        return Err(not_regular());
+        return Err(io::Error::other("not a regular file"));
     }
-    // SAFETY: the file must not be changed in place while it is mapped. `save` never does that: it
-    // renames a new file over the old. The manual asks the same of other programs.
-    unsafe { Mmap::map(&File::open(path)?) }.map(Bytes::Mapped)
+    File::open(path)
 }
 
-fn not_regular() -> io::Error {
-    io::Error::other("not a regular file")
-}
-
-pub fn save(py: Python, bytes: &[u8], path: &Path) -> PyResult<()> {
-    let write = || {
-        // The rename would replace a link, a device or a pipe, and not write to it.
-        let target = match fs::metadata(path) {
-            Ok(found) if !found.is_file() => return Err(not_regular()),
-            Ok(_) => fs::canonicalize(path)?,
-            Err(_) => path.into(),
+pub fn save(py: Python, bytes: &[u8], path: &Path, force: bool) -> PyResult<()> {
+    py.detach(|| cribble_keys::save::save(path, bytes, force)).map_err(|why| {
+        let why = match why.kind() {
+            kind @ ErrorKind::AlreadyExists => {
+                io::Error::new(kind, format!("{why}: choose another name, or give force=True"))
+            }
+            _ => why,
         };
-        let mut file = AtomicWriteFile::open(target)?;
-        file.write_all(bytes)?;
-        file.commit()
-    };
-    py.detach(write).map_err(|why| error::of_file(why, path))
-}
-
-/// What `__reduce__` returns: a function, and the stored bytes to call it with.
-pub type Reduced<'py> = (Bound<'py, PyAny>, (Bound<'py, PyBytes>,));
-
-pub fn reduce<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Reduced<'py>> {
-    Ok((py.import("cribble")?.getattr("load")?, (PyBytes::new(py, bytes),)))
+        error::of_file(why, path)
+    })
 }

@@ -9,7 +9,6 @@ import re
 import runpy
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +46,10 @@ def test_each_family_keeps_its_keys_and_its_rate(family: Any) -> None:
     assert cribble.build(MEMBERS, bits=12, family=family).nbytes == pytest.approx(30_000, rel=0.01)
 
 
-def test_the_default_is_blocked_xor_at_one_percent() -> None:
+def test_the_default_is_one_percent_in_the_family_that_suits_the_rate() -> None:
+    assert cribble.build(MEMBERS, fpr=0.001).family == "blocked-xor"
+    assert cribble.build(MEMBERS, fpr=0.0001).family == "ribbon"
+    assert cribble.build(MEMBERS, bits=20).family == "ribbon"
     assert bytes(cribble.build(MEMBERS)) == bytes(
         cribble.build(MEMBERS, fpr=0.01, family="blocked-xor")
     )
@@ -60,6 +62,9 @@ def test_the_default_is_blocked_xor_at_one_percent() -> None:
         ({"bits": float("nan")}, "bits a key"),
         ({"fpr": 0.01, "bits": 10}, "not both"),
         ({"family": "cuckoo"}, "cuckoo"),
+        ({"prefix": 4, "until": "/"}, "not both"),
+        ({"nth": 2}, "give until"),
+        ({"until": "/", "nth": 0}, "from 1 to 255"),
     ],
 )
 def test_a_bad_setting_is_explained(settings: dict[str, Any], why: str) -> None:
@@ -75,7 +80,8 @@ def test_filters_survive_pickles_bytes_and_files(each: Any, tmp_path: Path) -> N
     twins += [copy.copy(each), pickle.loads(pickle.dumps(each))]
     assert all(type(twin) is type(each) for twin in twins)
     twins += [cribble.load(data), cribble.load(bytearray(data)), cribble.load(pa.py_buffer(data))]
-    twins += [cribble.open(str(path)), pickle.loads(pickle.dumps(cribble.open(path)))]
+    twins += [cribble.open(str(path)), cribble.open(path, mmap=True)]
+    twins += [pickle.loads(pickle.dumps(twins[-1]))]
     for twin in twins:
         assert bytes(twin) == data
         assert 1000 in twin
@@ -98,12 +104,34 @@ def test_damaged_bytes_are_a_value_error(each: Any, tmp_path: Path) -> None:
 def test_a_mapped_filter_outlives_a_save_over_it(tmp_path: Path) -> None:
     path = tmp_path / "numbers.filter"
     cribble.build(MEMBERS).save(path)
-    mapped = cribble.open(path)
+    mapped = cribble.open(path, mmap=True)
     assert str(path) in Path("/proc/self/maps").read_text()
     cribble.build([]).save(path)
     assert mapped.contains(MEMBERS).all()
     assert cribble.open(path).key_count == 0
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_opened_filter_outlives_a_write_into_its_file(each: Any, tmp_path: Path) -> None:
+    path = tmp_path / "numbers.filter"
+    each.save(path)
+    opened = cribble.open(path)
+    for other in (bytes(each.nbytes), b""):
+        path.write_bytes(other)
+        assert opened.contains(MEMBERS).all()
+
+
+def test_saving_replaces_only_a_filter_or_an_empty_file(each: Any, tmp_path: Path) -> None:
+    path = tmp_path / "orders.parquet"
+    path.write_bytes(b"PAR1")
+    with pytest.raises(FileExistsError, match=r"orders\.parquet.*force=True"):
+        each.save(path)
+    assert path.read_bytes() == b"PAR1"
+    each.save(path, force=True)
+    each.save(path)
+    path.write_bytes(b"")
+    each.save(path)
+    assert path.read_bytes() == bytes(each)
 
 
 def test_file_errors_name_the_file(tmp_path: Path) -> None:
@@ -136,47 +164,43 @@ def test_the_librarys_files_give_the_librarys_answers() -> None:
         stored = ROOT / "tests" / "frozen" / f"{name}.filter"
         answers = np.packbits(cribble.open(stored).contains(keys), bitorder="little")
         assert answers.tobytes() == stored.with_suffix(".answers").read_bytes()
-    built = cribble.build(keys[:2000], family="blocked")
-    assert bytes(built) == (ROOT / "tests" / "frozen" / "blocked-k8.filter").read_bytes()
+    # They differ in their ends, since this one describes its keys.
+    built = bytes(cribble.build(keys[:2000], family="blocked"))
+    assert built.startswith((ROOT / "tests" / "frozen" / "blocked-k8.filter").read_bytes()[:-24])
 
 
-def test_mutable_filters_add_unite_and_fold() -> None:
-    left, right = mutable(MEMBERS[::2]), mutable(MEMBERS[1::2])
-    before = bytes(left)
-    assert bytes(left | right) == bytes(mutable(MEMBERS))
-    assert bytes(left) == before
-    left |= right
-    left |= left
-    left.add("apple")
-    left.add(None)
-    assert left.contains(MEMBERS).all()
-    assert "apple" in left.freeze()
-    assert left.distinct_keys == pytest.approx(len(MEMBERS), rel=0.02)
-
-    repeats = mutable(np.arange(200_000) % 1000, capacity=200_000)
-    assert repeats.fold_within(0.01) == 7
-    assert repeats.contains(range(1000)).all()
-    with pytest.raises(ValueError, match="number of blocks"):
-        left | cribble.MutableFilter(15_000)
-    with pytest.raises(TypeError, match="unsupported operand"):
-        left | {1}  # type: ignore[operator]
-    with pytest.raises(ValueError, match="negative"):
-        cribble.MutableFilter(-1)
+@pytest.mark.parametrize("name", ["Filter", "MutableFilter", "ScanFilter"])
+def test_pickles_of_format_version_1_answer_as_they_did(name: str) -> None:
+    """Never change these files. They hold even numbers, a date and "apple"."""
+    stored = Path(__file__).parent / "frozen" / f"{name}.pickle"
+    opened = pickle.loads(stored.read_bytes())
+    assert (type(opened).__name__, opened.key_columns) == (name, [])
+    assert bytes(opened) in stored.read_bytes()
+    assert b"\x01crib" in bytes(opened)[-13:]
+    asked = [*range(2000), *map(str, range(2000)), None]
+    answers = np.packbits(opened.contains(asked))
+    assert answers.tobytes() == stored.with_suffix(".answers").read_bytes()
+    assert opened.contains([*range(0, 200, 2), "apple", dt.date(2026, 3, 4)]).all()
+    if name == "MutableFilter":
+        opened.add(1)
+        assert opened.freeze().contains([1, "apple", ("a", 1)]).all()
 
 
-def test_threads_share_a_mutable_filter() -> None:
-    shared, other = cribble.MutableFilter(len(MEMBERS)), cribble.MutableFilter(len(MEMBERS))
-
-    def work(part: Any) -> bool:
-        shared.update(part[1:])
-        shared.add(part[0])
-        other.__ior__(shared)
-        shared.__ior__(other)
-        return bool(shared.contains(part).all())
-
-    with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(work, np.split(MEMBERS, 40)))
-    assert other.contains(MEMBERS).all()
+def test_prefixes() -> None:
+    paths = ["acme/orders/17", None, "zenith/users/1"]
+    for keys in (paths, pa.array(paths)):
+        every = cribble.build(keys, fpr=1e-6, until="/", nth="every")
+        assert every.contains(paths).all()
+        assert all(map(every.contains_prefix, ["", "z", "acme/", b"acme/orders/1", "zenith/u"]))
+        assert not any(map(every.contains_prefix, ["acme/users/", "other/"]))
+    second = cribble.build(paths, fpr=1e-6, until="/", nth=2)
+    assert [second.contains_prefix(prefix) for prefix in ("other/", "other/x/")] == [True, False]
+    fixed = cribble.build(paths, fpr=1e-6, prefix=3)
+    assert [fixed.contains_prefix(prefix) for prefix in ("ot", "oth")] == [True, False]
+    assert cribble.build(paths).contains_prefix("other/")
+    for numbers in ([1], np.arange(3)):
+        with pytest.raises(TypeError, match="prefixes take strings"):
+            cribble.build(numbers, prefix=3)
 
 
 def test_an_array_is_read_without_the_gil() -> None:
@@ -191,7 +215,7 @@ def test_an_array_is_read_without_the_gil() -> None:
         other.start()
         go.set()
         # numpy lets go of it too, so nothing here may make a mask.
-        growing = cribble.MutableFilter(1)
+        growing = cribble.MutableFilter(1, fixed=True)
         for _ in range(100):
             if not turns:
                 growing.update(column)
@@ -218,8 +242,10 @@ def test_a_scan_filter_takes_stems_and_times() -> None:
     scan = cribble.build_scan(pa.array(["cpu:0005", None, "disk:0700"]), bits=30, until=":")
     assert scan.overlaps("cpu:0001", b"cpu:0009")
     assert scan.overlaps_prefix("disk:")
+    paths = cribble.build_scan(["acme/cpu/0005"], fpr=1e-6, until="/", nth=2)
+    assert [paths.overlaps_prefix(stem) for stem in ("acme/cpu/", "acme/net/")] == [True, False]
     assert not scan.overlaps_prefix("net:")
-    assert scan.contains(["cpu:0005", None]).tolist() == [True, False]
+    assert scan.contains(["cpu:0005", "cpu:0006", None]).tolist() == [True, False, True]
 
     noon, second = dt.datetime(2024, 2, 29, 12), dt.timedelta(seconds=1)
     for keys in ([noon], np.array([noon], "M8[s]"), pa.array([noon], pa.timestamp("us"))):
@@ -234,7 +260,7 @@ def test_a_scan_filter_takes_stems_and_times() -> None:
         with pytest.raises(TypeError, match=r"(?i)not float"):
             cribble.build_scan(floats)
     with pytest.raises(TypeError, match="two strings"):
-        scan.overlaps("a", 5)
+        scan.overlaps("a", None)
     with pytest.raises(ValueError, match="one byte"):
         cribble.build_scan([], until="::")
 

@@ -23,7 +23,7 @@ import cribble
 
 def build(keys: Any) -> cribble.Filter:
     """So exact that any other key would show in its bytes, and no stranger passes."""
-    return cribble.build(keys, family="classic", bits=64)
+    return cribble.build(keys, family="classic", fpr=1e-9)
 
 
 def assert_same_keys(column: Any, values: list[Any]) -> None:
@@ -32,7 +32,16 @@ def assert_same_keys(column: Any, values: list[Any]) -> None:
     mask = members.contains(column)
     assert mask.dtype == np.bool_
     assert mask.tolist() == [value in members for value in values]
-    assert mask.tolist() == [value is not None and value in values[::2] for value in values]
+    assert mask.tolist() == [value in values[::2] for value in values]
+
+
+def assert_same_rows(frame: Any, rows: list[Any]) -> None:
+    """A filter stores the names of a frame's columns, so its bytes are not those of tuples."""
+    built, plain = build(frame), build(rows)
+    assert [kinds for _, kinds in built.key_columns] == [kinds for _, kinds in plain.key_columns]
+    assert built.key_count == plain.key_count
+    assert built.contains(rows).all()
+    assert build(rows[::2]).contains(frame).tolist() == [row in rows[::2] for row in rows]
 
 
 class Colour(enum.IntEnum):
@@ -83,7 +92,10 @@ EQUAL: list[list[Any]] = [
 
 @pytest.mark.parametrize("equal", EQUAL, ids=lambda equal: repr(equal[0])[:20])
 def test_equal_values_are_one_key_and_others_are_not(equal: list[Any]) -> None:
-    members = build(equal[:1])
+    # This kind of filter may be asked for any kind of key.
+    members = cribble.MutableFilter(100, fpr=1e-6)
+    members.add(equal[0])
+    assert all(value in members.freeze() for value in equal)
     for group in EQUAL:
         assert [value in members for value in group] == [group is equal] * len(group)
 
@@ -91,10 +103,12 @@ def test_equal_values_are_one_key_and_others_are_not(equal: list[Any]) -> None:
 @pytest.mark.parametrize("null", [None, pd.NA, pd.NaT, np.datetime64("NaT", "s"), (1, None)])
 def test_a_null_is_no_key(null: Any) -> None:
     assert build([null]).key_count == 0
-    crowded = cribble.MutableFilter(1)
+    crowded = cribble.MutableFilter(1, fixed=True)
     crowded.update(np.arange(100_000))
     assert crowded.contains(["anything", null]).tolist() == [True, False]
     assert null not in crowded
+    crowded.add(None)
+    assert null in crowded
 
 
 NUMBERS = [3, None, -7, 100, 0, 3, None, 42, 9]
@@ -103,7 +117,8 @@ TIMES = [NOON, None, dt.datetime(1900, 1, 1), dt.datetime(2100, 1, 1, 0, 0, 1)]
 
 COLUMNS: list[tuple[list[Any], Any]] = [
     *[(NUMBERS, kind) for kind in (pa.int8(), pa.int64(), pa.float32(), pa.decimal128(20, 4))],
-    *[(TEXTS, kind) for kind in (pa.string(), pa.large_binary(), pa.string_view())],
+    *[(TEXTS, kind) for kind in (pa.string(), pa.string_view())],
+    ([None if text is None else text.encode() for text in TEXTS], pa.large_binary()),
     *[(TIMES, pa.timestamp(unit)) for unit in ("s", "us", "ns")],
     ([True, None, False], pa.bool_()),
     ([Decimal("19.90"), Decimal("-0.25"), None, Decimal(10**30 + 1)], pa.decimal128(38, 2)),
@@ -181,7 +196,7 @@ def test_polars_columns_that_arrow_has_no_type_for() -> None:
     assert_same_keys(pl.Series(ids, dtype=pl.Object), ids)
     assert_same_keys(pl.Series(wide, dtype=pl.Int128), wide)
     table = pl.DataFrame([pl.Series("id", ids, dtype=pl.Object), pl.Series("n", [1, 2, 3])])
-    assert_same_keys(table, [(ids[0], 1), (ID, 2), None])
+    assert_same_rows(table, [(ids[0], 1), (ID, 2), (None, 3)])
 
 
 def test_long_collections_are_read_in_pieces() -> None:
@@ -192,17 +207,18 @@ def test_long_collections_are_read_in_pieces() -> None:
 
 
 def test_a_table_is_a_key_of_its_columns() -> None:
-    rows: list[Any] = [("a", 1), ("b", 1), None, ("a", 2)]
+    rows: list[Any] = [("a", 1), ("b", 1), ("c", None), ("a", 2)]
     table = pa.table({"name": ["a", "b", "c", "a"], "year": [1, 1, None, 2]})
     shuffled_index = table.to_pandas().set_axis([9, 2, 5, 1])
     for keys in (table, table.to_batches()[0], pl.DataFrame(table), shuffled_index):
-        assert_same_keys(keys, rows)
-    assert_same_keys(pd.MultiIndex.from_frame(shuffled_index), rows)
-    assert bytes(build(duckdb.from_arrow(table))) == bytes(build(rows))
+        assert_same_rows(keys, rows)
+    assert_same_rows(pd.MultiIndex.from_frame(shuffled_index), rows)
+    assert_same_rows(duckdb.from_arrow(table), rows)
+    assert_same_keys(pd.MultiIndex.from_tuples(rows), rows)
 
 
 def test_a_numpy_array_is_not_copied() -> None:
-    members, numbers = build([1]), np.arange(600_000)
+    members, numbers = build([1, NOON]), np.arange(600_000)
     for array in (numbers, numbers[::-1], numbers.view("M8[ns]")):
         tracemalloc.start()
         members.contains(array)
@@ -228,7 +244,7 @@ def test_a_numpy_array_is_not_copied() -> None:
     ],
 )
 def test_an_unsupported_type_is_named(keys: Any, name: str) -> None:
-    for take in (build, build([1]).contains, cribble.MutableFilter(1).update):
+    for take in (build, build([]).contains, cribble.MutableFilter(1).update):
         with pytest.raises(TypeError, match=name):
             take(keys)
 

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cribble import _frames
+from cribble._frames import PIECE
 from cribble._values import time_unit
-
-# Whatever has to be converted is converted so many rows at a time, which bounds the memory.
-PIECE = 1 << 16
 
 # The format strings of Arrow's C data interface.
 _FORMATS = dict(
@@ -33,26 +32,35 @@ class Numbers:
     valid: bytes | None
 
 
-def pieces(keys: Any) -> Iterator[object]:
-    """Yields lists of objects, `Numbers`, and objects with Arrow's PyCapsule interface."""
+def pieces(keys: Any, undescribed: bool) -> Iterator[object]:
+    """Yields lists of objects, the names and lists of several columns, `Numbers`, and objects with
+    Arrow's PyCapsule interface.
+
+    A filter of `undescribed` keys holds what a frame's own export made of its values, so it is
+    asked for that.
+    """
     if isinstance(keys, str | bytes | bytearray | np.generic):
         name = type(keys).__name__
         raise TypeError(f"expected a collection of keys, and a {name} is one key: put it in a list")
-    # Neither is imported here, since a caller that has their objects has done that.
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    # None is imported here, since a caller that has their objects has done that.
+    pandas, polars, duckdb = map(sys.modules.get, ("pandas", "polars", "duckdb"))
     if pandas and isinstance(keys, pandas.DataFrame):
-        # Its index would be exported as one more column of the key.
-        yield keys.reset_index(drop=True)
+        yield from _of_pandas_frame(keys, list(keys.columns), undescribed)
     elif pandas and isinstance(keys, pandas.MultiIndex):
-        yield keys.to_frame(index=False)
+        frame = keys.to_frame(index=False, allow_duplicates=True)
+        yield from _of_pandas_frame(frame, keys.names, undescribed)
     elif pandas and isinstance(
         keys, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
     ):
-        yield from _of_pandas(pandas.Series(keys, dtype=keys.dtype, copy=False))
-    elif polars and isinstance(keys, polars.Series) and _is_opaque(keys.dtype):
-        yield from _lists(keys)
-    elif polars and isinstance(keys, polars.DataFrame) and any(map(_is_opaque, keys.dtypes)):
-        yield from _lists(keys.iter_rows())
+        yield from _of_pandas(pandas.Series(keys, dtype=keys.dtype, copy=False), undescribed)
+    elif polars and isinstance(keys, polars.Series) and not _frames.polars_exports(keys.dtype):
+        is_struct = keys.dtype == polars.Struct
+        yield from _frames.of_polars(keys.struct.unnest()) if is_struct else _lists(keys)
+    elif polars and isinstance(keys, polars.DataFrame):
+        as_rows = undescribed and not all(map(_frames.polars_exports, keys.dtypes))
+        yield from _lists(keys.iter_rows()) if as_rows else _frames.of_polars(keys)
+    elif duckdb and isinstance(keys, duckdb.DuckDBPyRelation) and not undescribed:
+        yield _frames.of_duckdb(keys)
     elif isinstance(keys, np.ma.MaskedArray):
         yield from _arrays(keys.data, np.ma.getmaskarray(keys))
     elif hasattr(keys, "__arrow_c_array__") or hasattr(keys, "__arrow_c_stream__"):
@@ -71,19 +79,20 @@ def _lists(keys: Iterable[object]) -> Iterator[list[object]]:
         yield piece
 
 
-def _is_opaque(dtype: object) -> bool:
-    """Polars exports objects as their addresses, and the others in formats of its own."""
-    return str(dtype) in ("Object", "Int128", "UInt128", "Null")
+def _of_pandas_frame(frame: Any, names: list[object], undescribed: bool) -> Iterable[object]:
+    return [frame.reset_index(drop=True)] if undescribed else _frames.of_pandas(frame, names)
 
 
-def _of_pandas(series: Any) -> Iterator[object]:
+def _of_pandas(series: Any, undescribed: bool) -> Iterator[object]:
+    # A Series exports itself through pyarrow, which pandas imports if it is installed.
+    has_export = hasattr(series, "__arrow_c_stream__") and sys.modules.get("pyarrow")
     if isinstance(series.dtype, np.dtype):
         yield from _arrays(series.to_numpy(), series.isna().to_numpy())
-    # A Series exports itself through pyarrow, which pandas imports if it is installed.
-    elif hasattr(series, "__arrow_c_stream__") and sys.modules.get("pyarrow"):
+    elif has_export and (undescribed or _frames.pandas_exports(series)):
         yield series
     else:
-        yield from _arrays(series.astype(object).to_numpy(), series.isna().to_numpy())
+        for at in range(0, len(series), PIECE):
+            yield _frames.pandas_objects(series, slice(at, at + PIECE))
 
 
 def _arrays(array: NDArray[Any], nulls: NDArray[np.bool_] | None) -> Iterator[object]:
