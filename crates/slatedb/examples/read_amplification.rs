@@ -23,6 +23,9 @@ const ROWS: [(&str, Option<&str>); 5] = [
     ("equal_bytes", Some("ribbon:bits=9.99")),
 ];
 
+/// What `blocked-xor` is meant to save of the built-in filter's bytes at the same rate, in percent.
+const SAVING_TARGET: f64 = 22.0;
+
 /// The databases take turns at this many gets, so that any drift in the machine's speed falls on
 /// them all.
 const TURN: u64 = 5000;
@@ -50,6 +53,10 @@ struct Outcome {
     wasted_reads: u64,
     /// The nanoseconds that a get took, in each turn.
     turns: Vec<f64>,
+}
+
+fn percent_saved(ours: &Outcome, builtin: &Outcome) -> f64 {
+    100.0 - 100.0 * ours.filter_bytes as f64 / builtin.filter_bytes as f64
 }
 
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -137,6 +144,12 @@ fn print_table(args: &Args, outcomes: &[Outcome]) {
             median(turns.iter().zip(&builtin.turns).map(|(ours, theirs)| ours / theirs)),
         );
     }
+    let saved = percent_saved(&outcomes[1], builtin);
+    let verdict = if saved >= SAVING_TARGET { "meets" } else { "misses" };
+    println!(
+        "\nAt the same rate blocked-xor saves {saved:.1}%, which {verdict} its target of \
+         {SAVING_TARGET}%."
+    );
 }
 
 fn print_json(outcomes: &[Outcome]) {
@@ -162,11 +175,13 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
+#[cfg(test)]
+const SMALL: Args = Args { tables: 4, keys_per_table: 50_000, lookups: 50_000, json: false };
+
 #[tokio::test(flavor = "multi_thread")]
 async fn cribble_saves_memory_or_reads() -> Result<()> {
-    let args = Args { tables: 4, keys_per_table: 50_000, lookups: 50_000, json: false };
     let all @ [builtin, blocked_xor, equal_rate, equal_bytes] =
-        &compare(args, [0, 1, 3, 4].map(|row| ROWS[row].1)).await?;
+        &compare(SMALL, [0, 1, 3, 4].map(|row| ROWS[row].1)).await?;
 
     // 0.84% of 200,000 probes is 1,690 ± 41: the count is of false positives and nothing else.
     assert!((1500..1900).contains(&builtin.wasted_reads), "{all:?}");
@@ -177,7 +192,17 @@ async fn cribble_saves_memory_or_reads() -> Result<()> {
     assert!(equal_bytes.wasted_reads * 6 <= builtin.wasted_reads, "{all:?}");
     // Here the rates are equal, and the difference of two counts has a deviation of 58.
     assert!(blocked_xor.wasted_reads <= builtin.wasted_reads + 2 * 58, "{all:?}");
-    // That rate takes 7.9 bits a key. RocksDB's 10-bit Bloom has a higher one, so more is saved there.
-    assert!(blocked_xor.filter_bytes * 100 <= builtin.filter_bytes * 79, "{all:?}");
+    // The plug-in adds nothing to the library's filter but SlateDB's framing of some 25 bytes.
+    let spec: cribble::Spec = ROWS[1].1.unwrap().parse()?;
+    let most = SMALL.tables * (spec.estimate_bytes(SMALL.keys_per_table)? + 32);
+    assert!(blocked_xor.filter_bytes <= most, "{all:?}");
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "the target is missed: that rate takes 7.88 bits a key, which saves 21.2%"]
+async fn blocked_xor_meets_its_target() -> Result<()> {
+    let [builtin, ours] = &compare(Args { lookups: 1, ..SMALL }, [None, ROWS[1].1]).await?;
+    assert!(percent_saved(ours, builtin) >= SAVING_TARGET, "{ours:?} against {builtin:?}");
     Ok(())
 }

@@ -3,35 +3,26 @@
 use std::mem;
 use std::sync::Arc;
 
-use cribble::{AnyFilter, Filter as _, KeyHash, Spec};
+use cribble::{AnyFilter, Builder, Filter as _, Spec};
 use slatedb::{Filter, FilterBuilder, FilterTarget, PrefixTarget, RowEntry};
 
 use crate::scope::Scope;
 use crate::stored::{self, Judge};
 
-/// Which spec a table gets, and on which pages.
+/// Which spec a table gets.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Specs {
     pub(crate) large: Spec,
     pub(crate) small: Spec,
     pub(crate) small_below: usize,
-    pub(crate) huge_pages: bool,
 }
 
-impl Specs {
-    fn for_entries(&self, entries: usize) -> Spec {
-        // The tag says which hash was used, and here that is always cribble's own.
-        if entries < self.small_below { self.small } else { self.large }.with_hash_tag(0)
-    }
-}
-
-/// Collects hashes, because the spec depends on how many there turn out to be.
 pub(crate) struct TableBuilder {
     scope: Scope,
     specs: Specs,
-    hashes: Vec<KeyHash>,
-    last_key: Option<KeyHash>,
-    last_prefix: Option<KeyHash>,
+    large: Builder,
+    /// Takes the same keys, until there are too many for a small table.
+    small: Option<Builder>,
     /// The extractor gave a prefix longer than its key. A filter without that prefix could hide
     /// the key from a scan.
     bad_prefix: bool,
@@ -39,45 +30,41 @@ pub(crate) struct TableBuilder {
 
 impl TableBuilder {
     pub(crate) fn new(scope: Scope, specs: Specs) -> Self {
-        Self { scope, specs, hashes: vec![], last_key: None, last_prefix: None, bad_prefix: false }
+        // The tag says which hash was used, and here that is always cribble's own.
+        let builder = |spec: Spec| spec.with_hash_tag(0).builder();
+        let small = (specs.small_below > 0).then(|| builder(specs.small));
+        Self { scope, specs, large: builder(specs.large), small, bad_prefix: false }
     }
 
     fn finish(self) -> Result<Hashed, Box<dyn std::error::Error>> {
         if self.bad_prefix {
             return Err("the prefix extractor gave a prefix longer than its key".into());
         }
-        let spec = self.specs.for_entries(self.hashes.len());
-        let filter = if self.specs.huge_pages {
-            spec.build(&self.hashes)?
-        } else {
-            // Only a builder has the setting, and it costs a copy of the hashes.
-            let mut builder = spec.builder();
-            builder.set_huge_pages(false);
-            builder.extend(self.hashes);
-            builder.finish()?
-        };
-        Ok(Hashed { scope: self.scope, filter })
+        Ok(Hashed { scope: self.scope, filter: self.small.unwrap_or(self.large).finish()? })
     }
 }
 
 impl FilterBuilder for TableBuilder {
+    // Rows come sorted, so a builder sees each repeat of a key or a prefix at once, and drops it.
+    // Tombstones count: a read that skipped one would find the value that it deletes.
     fn add_entry(&mut self, entry: &RowEntry) {
-        // Rows come sorted, so the versions of a key are adjacent, as are the keys of a prefix.
-        // Tombstones count: a read that skipped one would find the value that it deletes.
         let key = &entry.key;
-        let hash = KeyHash::of(key);
-        if self.scope.holds_keys() && self.last_key.replace(hash) != Some(hash) {
-            self.hashes.push(hash);
-        }
-
-        let Some(extractor) = self.scope.extractor() else { return };
-        let Some(len) = extractor.prefix_len(&PrefixTarget::Point(key.clone())) else { return };
-        let Some(prefix) = key.get(..len).map(KeyHash::of) else {
+        let extractor = self.scope.extractor();
+        let len = extractor.and_then(|cut| cut.prefix_len(&PrefixTarget::Point(key.clone())));
+        if len.is_some_and(|len| len > key.len()) {
             self.bad_prefix = true;
             return;
-        };
-        if self.last_prefix.replace(prefix) != Some(prefix) && self.hashes.last() != Some(&prefix) {
-            self.hashes.push(prefix);
+        }
+        for builder in self.small.iter_mut().chain([&mut self.large]) {
+            match (self.scope.holds_keys(), len) {
+                (true, Some(len)) => builder.add_with_prefix(key, len),
+                (true, None) => builder.add(key),
+                (false, Some(len)) => builder.add(&key[..len]),
+                (false, None) => {}
+            }
+        }
+        if self.large.len() >= self.specs.small_below {
+            self.small = None;
         }
     }
 
@@ -98,6 +85,13 @@ impl Judge for Hashed {
     }
 
     fn might_match(&self, target: &FilterTarget) -> bool {
+        // The filter's own rule saw only what the scope gave it, so it needs the whole keys.
+        if let FilterTarget::Prefix(prefix) = target
+            && self.scope.holds_keys()
+            && !self.filter.contains_prefix(prefix)
+        {
+            return false;
+        }
         self.scope.witness(target).is_none_or(|witness| self.filter.contains(witness))
     }
 }

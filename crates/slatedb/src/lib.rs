@@ -35,7 +35,7 @@ mod scope;
 mod stored;
 
 pub use builtin::ReadOnlyBloomPolicy;
-pub use cribble::{ScanSpec, Spec};
+pub use cribble::{ScanSpec, Spec, set_huge_pages};
 pub use policy::CribblePolicy;
 pub use scan::ScanPolicy;
 

@@ -29,11 +29,23 @@ pub struct CribblePolicy {
 impl CribblePolicy {
     /// Filters whole keys as `spec` says. The policy hashes the keys itself, so the spec's hash
     /// tag is not used.
+    ///
+    /// If the spec has a prefix rule, prefix scans skip tables too. Each filter stores its rule, so
+    /// that can change like the rest of the spec.
+    ///
+    /// ```
+    /// use cribble_slatedb::CribblePolicy;
+    /// use slatedb::FilterPolicy;
+    ///
+    /// let policy = CribblePolicy::new("fpr=1%,until=/,nth=every".parse()?);
+    /// assert!(policy.supports_prefix_queries());
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
     pub fn new(spec: Spec) -> Self {
         Self {
             name: Scope::Keys.policy_name(),
             scope: Scope::Keys,
-            specs: Specs { large: spec, small: spec, small_below: 0, huge_pages: true },
+            specs: Specs { large: spec, small: spec, small_below: 0 },
             typical_bytes: spec.estimate_bytes(TYPICAL_KEYS).unwrap_or(0),
         }
     }
@@ -52,7 +64,7 @@ impl CribblePolicy {
         Self { specs: Specs { small: spec, small_below: below, ..self.specs }, ..self }
     }
 
-    /// Filters each key's prefix as well as the key, so that prefix scans skip tables too.
+    /// Filters each key's prefix as well as the key, for prefixes that no rule in a spec can cut.
     ///
     /// The extractor's name becomes part of the policy's, and must change whenever its answers do.
     ///
@@ -90,13 +102,6 @@ impl CribblePolicy {
         self.with_scope(Scope::Prefixes(extractor))
     }
 
-    /// Whether large filters ask Linux for transparent huge pages, as they are built and while they
-    /// are cached. They do by default.
-    #[must_use]
-    pub fn with_huge_pages(self, huge_pages: bool) -> Self {
-        Self { specs: Specs { huge_pages, ..self.specs }, ..self }
-    }
-
     fn with_scope(self, scope: Scope) -> Self {
         Self { name: scope.policy_name(), scope, ..self }
     }
@@ -112,7 +117,7 @@ impl FilterPolicy for CribblePolicy {
     }
 
     fn decode(&self, data: &[u8]) -> Arc<dyn Filter> {
-        stored::decode(data, self.specs.huge_pages, |bytes| {
+        stored::decode(data, |bytes| {
             Ok(Hashed { scope: self.scope.clone(), filter: AnyFilter::open(bytes)? })
         })
     }
@@ -122,7 +127,8 @@ impl FilterPolicy for CribblePolicy {
     }
 
     fn supports_prefix_queries(&self) -> bool {
-        self.scope.extractor().is_some()
+        let Specs { large, small, .. } = self.specs;
+        self.scope.extractor().is_some() || large.prefixes().or(small.prefixes()).is_some()
     }
 }
 

@@ -38,7 +38,6 @@ use crate::stored::{self, Judge, TYPICAL_KEYS};
 #[derive(Clone, Debug)]
 pub struct ScanPolicy {
     spec: ScanSpec,
-    huge_pages: bool,
     typical_bytes: u64,
 }
 
@@ -46,13 +45,7 @@ impl ScanPolicy {
     /// Filters keys as `spec` says.
     pub fn new(spec: ScanSpec) -> Self {
         let typical_bytes = spec.estimate_bytes(TYPICAL_KEYS, 1).unwrap_or(0);
-        Self { spec, huge_pages: true, typical_bytes }
-    }
-
-    /// As [`CribblePolicy::with_huge_pages`](crate::CribblePolicy::with_huge_pages).
-    #[must_use]
-    pub fn with_huge_pages(self, huge_pages: bool) -> Self {
-        Self { huge_pages, ..self }
+        Self { spec, typical_bytes }
     }
 }
 
@@ -63,13 +56,11 @@ impl FilterPolicy for ScanPolicy {
     }
 
     fn builder(&self) -> Box<dyn FilterBuilder> {
-        let mut builder = self.spec.builder();
-        builder.set_huge_pages(self.huge_pages);
-        Box::new(TableBuilder(builder))
+        Box::new(TableBuilder(self.spec.builder()))
     }
 
     fn decode(&self, data: &[u8]) -> Arc<dyn Filter> {
-        stored::decode(data, self.huge_pages, ScanFilter::open)
+        stored::decode(data, ScanFilter::open)
     }
 
     fn estimate_size(&self, num_keys: usize) -> usize {

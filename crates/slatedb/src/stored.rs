@@ -33,12 +33,10 @@ pub(crate) fn built(judge: Result<impl Judge, impl Display>) -> Arc<dyn Filter> 
 
 pub(crate) fn decode<J: Judge>(
     bytes: &[u8],
-    huge_pages: bool,
     open: impl FnOnce(Buffer) -> Result<J, Error>,
 ) -> Arc<dyn Filter> {
     // The bytes are only lent, and lie at any alignment within the filter block.
-    let copy = if huge_pages { Buffer::copy_of } else { Buffer::copy_on_small_pages };
-    let judge = copy(bytes)
+    let judge = Buffer::copy_of(bytes)
         .and_then(open)
         .inspect_err(|why| log::warn!("a table is read without its cribble filter: {why}"));
     Arc::new(TableFilter(judge.ok().map(Arc::new)))

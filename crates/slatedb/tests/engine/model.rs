@@ -158,3 +158,8 @@ async fn prefixes_only() {
     let policy = cribble("ribbon:fpr=1%").with_prefixes_only(first::<4>());
     run("prefixes_only", vec![Arc::new(policy)]).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn prefixes_by_the_spec() {
+    run("prefixes_by_the_spec", vec![Arc::new(cribble("fpr=1%,until=/,nth=every"))]).await;
+}

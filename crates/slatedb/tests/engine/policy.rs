@@ -4,7 +4,7 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::sync::Arc;
 
 use cribble::{AnyFilter, Family, KeyHash, Spec};
-use cribble_slatedb::{ReadOnlyBloomPolicy, ScanPolicy};
+use cribble_slatedb::{CribblePolicy, ReadOnlyBloomPolicy, ScanPolicy, set_huge_pages};
 use slatedb::bytes::Bytes;
 use slatedb::{
     BloomFilterPolicy, Filter, FilterPolicy, FilterQuery, PrefixTarget, RowEntry, ValueDeletable,
@@ -112,6 +112,35 @@ fn each_scope_refuses_only_what_it_can_judge() {
     for (query, answers) in cases {
         assert_eq!(filters.each_ref().map(|f| f.might_match(&query)), answers, "{query:?}");
     }
+}
+
+#[test]
+fn a_rule_in_the_spec_serves_prefix_scans_whatever_the_reader_has() {
+    let keys = ["aaaa/1/x", "aaaa/123/x", "ab", "t/1/a", "t/123/a"];
+    let scopes: [fn(CribblePolicy) -> CribblePolicy; 3] = [
+        |policy| policy,
+        |policy| policy.with_prefixes(first::<4>()),
+        |policy| policy.with_prefixes_only(first::<4>()),
+    ];
+    let rules = ["", ",prefix=3", ",prefix=6", ",until=/,nth=2", ",until=/,nth=every"];
+    let policies = rules.map(|rule| cribble(&format!("{SHARP}{rule}")));
+    for (writer, scope) in policies.iter().flat_map(|writer| scopes.map(|scope| (writer, scope))) {
+        let bytes = stored(&scope(writer.clone()), &keys);
+        for reader in &policies {
+            let filter = scope(reader.clone()).decode(&bytes);
+            for key in keys {
+                assert!(filter.might_match(&point(key)));
+                assert!((0..=key.len()).all(|len| filter.might_match(&prefix(&key[..len]))));
+            }
+        }
+    }
+    for (policy, has_rule) in policies.iter().zip(rules.map(|rule| !rule.is_empty())) {
+        assert_eq!((policy.name(), policy.supports_prefix_queries()), ("cribble", has_rule));
+        assert_eq!(reread(policy, &keys).might_match(&prefix("zzzz/1/")), !has_rule);
+    }
+    let small = cribble(SHARP).with_small_tables(100, "fpr=0.01%,until=/".parse().unwrap());
+    assert!(small.supports_prefix_queries());
+    assert!(!reread(&small, &keys).might_match(&prefix("zzzz/1/")));
 }
 
 #[test]
@@ -233,7 +262,8 @@ fn huge_pages_can_be_declined() {
     let kernel_has_them = std::fs::exists("/sys/kernel/mm/transparent_hugepage").unwrap();
     let (keys, before) = (keys(600_000), advised());
     for huge in [false, true] {
-        let policy = cribble("blocked:bits=64").with_huge_pages(huge);
+        set_huge_pages(huge);
+        let policy = cribble("blocked:bits=64");
         let built = build(&policy, &keys);
         assert_eq!(advised() > before, huge && kernel_has_them);
         let bytes = encode(&*built);
