@@ -1,5 +1,6 @@
 // The builder and the reader, called as RocksDB calls them.
 
+#include <cribble.h>
 #include <gtest/gtest.h>
 
 #include "harness.h"
@@ -129,10 +130,25 @@ INSTANTIATE_TEST_SUITE_P(, Block,
                          testing::Values("blocked-xor:fpr=1%", "blocked:fpr=0.01",
                                          "ribbon:fpr=0.01"));
 
+TEST(Family, IsTheLibrarysChoiceUnlessNamed) {
+  const auto block = [](const Policy& policy) {
+    const db::BlockBasedTableOptions table;
+    const std::unique_ptr<db::FilterBitsBuilder> builder(
+        policy->GetBuilderWithContext(db::FilterBuildingContext(table)));
+    for (const auto& key : Scattered(0, 1000)) builder->AddKey(key);
+    std::unique_ptr<const char[]> owner;
+    return builder->Finish(&owner).ToString();
+  };
+  EXPECT_EQ(block(Cribble()), block(Cribble({"blocked-xor:fpr=1%"})));
+  EXPECT_EQ(block(Cribble({"fpr=0.1%"})), block(Cribble({"blocked-xor:fpr=0.1%"})));
+  EXPECT_EQ(block(Cribble({"fpr=0.01%"})), block(Cribble({"ribbon:fpr=0.01%"})));
+}
+
 TEST(HugePages, CanBeDeclined) {
   const db::BlockBasedTableOptions table;
   for (const bool huge : {false, true}) {
-    const Policy policy = Cribble({.spec = "blocked:bits=64", .huge_pages = huge});
+    cribble_set_huge_pages(huge);
+    const Policy policy = Cribble({.spec = "blocked:bits=64"});
     const std::unique_ptr<db::FilterBitsBuilder> builder(
         policy->GetBuilderWithContext(db::FilterBuildingContext(table)));
     const long before = HugePageRequests();

@@ -4,9 +4,11 @@
 #include "cribble_rocksdb.h"
 
 #include <rocksdb/convenience.h>
+#include <rocksdb/table.h>
 #include <rocksdb/utilities/object_registry.h>
 #include <rocksdb/utilities/options_type.h>
 
+#include <atomic>
 #include <climits>
 #include <cstddef>
 #include <mutex>
@@ -50,7 +52,10 @@ const Fields& Settings() {
       {"spec", Field(offsetof(Options, spec), db::OptionType::kString)},
       {"bloom_spec", Field(offsetof(Options, bloom_spec), db::OptionType::kString)},
       {"bloom_before_level", Field(offsetof(Options, bloom_before_level), db::OptionType::kInt)},
-      {"huge_pages", Field(offsetof(Options, huge_pages), db::OptionType::kBoolean)},
+      // Stored OPTIONS files may have it.
+      {"huge_pages",
+       {0, db::OptionType::kBoolean, db::OptionVerificationType::kDeprecated,
+        db::OptionTypeFlags::kMutable}},
   };
   return fields;
 }
@@ -71,9 +76,14 @@ const Fields& Inheritance() {
   return fields;
 }
 
-Status CheckSpecs(const FilterPolicyOptions& options) {
-  const Status status = Recipe().Parse(options.spec);
-  return status.ok() ? Recipe().Parse(options.bloom_spec) : status;
+// Checks both specs, and rewrites them in the form that is stored.
+Status MakePlain(FilterPolicyOptions* options) {
+  for (std::string* text : {&options->spec, &options->bloom_spec}) {
+    Recipe recipe;
+    if (const Status status = recipe.Parse(*text); !status.ok()) return status;
+    *text = recipe.plain_text;
+  }
+  return Status::OK();
 }
 
 // Makes all the changes or none.
@@ -98,7 +108,7 @@ Status Apply(db::ConfigOptions config, const Changes& changes, FilterPolicyOptio
   const Status parsed = db::OptionTypeInfo::ParseType(config, named, Settings(), &wanted, unused);
   // RocksDB would pass over any other kind of error, as an option that is meant for someone else.
   if (!parsed.ok()) return Status::InvalidArgument("cribble", parsed.getState());
-  const Status status = CheckSpecs(wanted);
+  const Status status = MakePlain(&wanted);
   if (status.ok()) *settings = std::move(wanted);
   return status;
 }
@@ -118,6 +128,7 @@ class Policy final : public db::FilterPolicy {
   explicit Policy(FilterPolicyOptions options) : settings_(std::move(options)) {
     RegisterOptions(kId, &settings_, &Settings());
     RegisterOptions(kInherited, &settings_, &Inheritance());
+    refusal_ = MakePlain(&settings_);
   }
 
   explicit Policy(const std::string& id) : Policy(FilterPolicyOptions()) {
@@ -135,7 +146,11 @@ class Policy final : public db::FilterPolicy {
 
   Status PrepareOptions(const db::ConfigOptions&) override { return Check(); }
 
-  Status ValidateOptions(const db::DBOptions&, const db::ColumnFamilyOptions&) const override {
+  // RocksDB calls this before a column family uses the policy, and whenever its options change.
+  Status ValidateOptions(const db::DBOptions&,
+                         const db::ColumnFamilyOptions& family) const override {
+    const auto* table = family.table_factory->GetOptions<db::BlockBasedTableOptions>();
+    (table && table->checksum != db::kNoChecksum ? seen_checksums_ : seen_no_checksums_) = true;
     return Check();
   }
 
@@ -167,13 +182,13 @@ class Policy final : public db::FilterPolicy {
       db::Warn(context.info_log, "cribble: writing no filter: %s", status.ToString().c_str());
       return nullptr;
     }
-    cribble_builder_set_huge_pages(builder, settings.huge_pages);
     return new Builder(std::move(recipe), BuilderHandle(builder), context);
   }
 
   db::FilterBitsReader* GetFilterBitsReader(const Slice& block) const override {
     FilterHandle filter;
-    if (OpenBlock(block, &filter) == CRIBBLE_OK) return new Reader(std::move(filter));
+    const bool verify = !seen_checksums_ || seen_no_checksums_;
+    if (OpenBlock(block, verify, &filter) == CRIBBLE_OK) return new Reader(std::move(filter));
     // One of RocksDB's filters, or one of ours that cannot be read, whose marker says "maybe".
     return builtin_->GetFilterBitsReader(block.size() < kAlwaysMaybe.size() ? kAlwaysMaybe : block);
   }
@@ -226,18 +241,14 @@ class Policy final : public db::FilterPolicy {
     return refusal_.ok() ? CheckVersion() : refusal_;
   }
 
-  // The shared library's name carries only its major version, so the loader accepts others.
-  static Status CheckVersion() {
-    const std::string version = db::GetRocksVersionAsString();
-    if (version == "11.8.1") return Status::OK();
-    return Status::InvalidArgument("cribble's policy is for RocksDB 11.8.1, not " + version);
-  }
-
   FilterPolicyOptions settings_;
   // Why the last change was not made, until a comparison has reported it.
   mutable Status refusal_;
   // It outranks the spec among the options that RocksDB hands on from the policy before.
   std::optional<std::string> spec_in_id_;
+  // RocksDB checks a block as it loads it. The filter's own checksum is spared only if every column
+  // family that has used this policy, and there is one, lets it.
+  mutable std::atomic<bool> seen_checksums_ = false, seen_no_checksums_ = false;
   // Any built-in policy reads the filters of them all.
   const std::unique_ptr<const db::FilterPolicy> builtin_{db::NewBloomFilterPolicy(10)};
 };
@@ -247,8 +258,7 @@ class Policy final : public db::FilterPolicy {
 Status NewFilterPolicy(const FilterPolicyOptions& options,
                        std::shared_ptr<const db::FilterPolicy>* policy) {
   auto made = std::make_shared<Policy>(options);
-  Status status = made->PrepareOptions(db::ConfigOptions());
-  if (status.ok()) status = CheckSpecs(options);
+  const Status status = made->PrepareOptions(db::ConfigOptions());
   if (status.ok()) *policy = std::move(made);
   return status;
 }

@@ -11,8 +11,9 @@
 namespace cribble {
 
 struct FilterPolicyOptions {
-  // The filter of long-lived tables.
-  std::string spec = "ribbon:fpr=0.01";
+  // The filter of long-lived tables. With no family named it is blocked-xor down to a rate of 0.1%,
+  // and ribbon below.
+  std::string spec = "fpr=1%";
 
   // The filter of tables that are soon rewritten, where the time to build counts most.
   std::string bloom_spec = "blocked:fpr=0.01";
@@ -20,9 +21,6 @@ struct FilterPolicyOptions {
   // As for rocksdb::NewRibbonFilterPolicy: tables made for a lower-numbered level get `bloom_spec`,
   // and a flush counts as level -1. So 0 means flushes only, -1 never, and INT_MAX always.
   int bloom_before_level = 0;
-
-  // Whether building a large filter asks Linux for transparent huge pages.
-  bool huge_pages = true;
 };
 
 // Makes a policy for BlockBasedTableOptions::filter_policy. If a spec is bad, or the RocksDB in use

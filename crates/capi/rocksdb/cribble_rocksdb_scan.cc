@@ -11,8 +11,10 @@
 
 #include <cstddef>
 #include <mutex>
+#include <optional>
 
 #include "detail/handle.h"
+#include "detail/version.h"
 
 namespace cribble {
 namespace {
@@ -24,16 +26,18 @@ using SpecHandle = detail::Handle<cribble_scan_spec, cribble_scan_spec_free>;
 using BuilderHandle = detail::Handle<cribble_scan_builder, cribble_scan_builder_free>;
 using FilterHandle = detail::Handle<cribble_scan_filter, cribble_scan_filter_free>;
 
-// The name of the property and of its collector. It is part of the stored format.
+// Both names are part of the stored format. The first is the filter's property and its collector.
 constexpr const char* kName = "cribble.scan";
+// The property that holds a table's last key, if it has any.
+constexpr const char* kLastKey = "cribble.last";
 
-enum class Order { kBytewise, kReversed, kOther };
-
-// A comparator with timestamps has another name, and its keys end in bytes that no bound has.
-Order OrderOf(const std::string& comparator) {
-  if (comparator == db::BytewiseComparator()->Name()) return Order::kBytewise;
-  if (comparator == db::ReverseBytewiseComparator()->Name()) return Order::kReversed;
-  return Order::kOther;
+// One of the two orders that a scan filter knows, or null. A comparator with timestamps has another
+// name, and its keys end in bytes that no bound has.
+const db::Comparator* KnownOrder(const std::string& name) {
+  for (const db::Comparator* order : {db::BytewiseComparator(), db::ReverseBytewiseComparator()}) {
+    if (name == order->Name()) return order;
+  }
+  return nullptr;
 }
 
 Status Parse(const std::string& text, SpecHandle* spec) {
@@ -50,13 +54,14 @@ class Collector final : public db::TablePropertiesCollector {
 
   const char* Name() const override { return kName; }
 
-  // Deletions count: a scan that skipped one would find the value that it deletes. A range deletion
-  // reaches keys that the filter is not shown, so its table gets no filter and is always read.
+  // Deletions count: a scan that skipped one would find the value that it deletes. Range deletions
+  // need not, since RocksDB applies them even from a table that it skips.
   Status AddUserKey(const Slice& key, const Slice&, db::EntryType type, db::SequenceNumber,
                     uint64_t) override {
-    if (type == db::kEntryRangeDeletion) builder_.reset();
+    if (type == db::kEntryRangeDeletion) return Status::OK();
     // A failure to add comes back from cribble_scan_builder_finish.
-    if (builder_) cribble_scan_builder_add(builder_.get(), key.data(), key.size());
+    cribble_scan_builder_add(builder_.get(), key.data(), key.size());
+    last_key_ = key.ToStringView();
     return Status::OK();
   }
 
@@ -71,6 +76,7 @@ class Collector final : public db::TablePropertiesCollector {
       return Status::MemoryLimit(cribble_last_error());
     }
     (*properties)[kName] = std::move(filter);
+    if (last_key_) (*properties)[kLastKey] = *last_key_;
     return Status::OK();
   }
 
@@ -78,6 +84,7 @@ class Collector final : public db::TablePropertiesCollector {
 
  private:
   BuilderHandle builder_;
+  std::optional<std::string> last_key_;
 };
 
 class Factory final : public db::TablePropertiesCollectorFactory {
@@ -85,16 +92,23 @@ class Factory final : public db::TablePropertiesCollectorFactory {
   explicit Factory(ScanFilterOptions options) : settings_(std::move(options)) {
     static const std::unordered_map<std::string, db::OptionTypeInfo> fields = {
         {"spec", {offsetof(ScanFilterOptions, spec), db::OptionType::kString}},
-        {"huge_pages", {offsetof(ScanFilterOptions, huge_pages), db::OptionType::kBoolean}},
+        // Stored OPTIONS files may have it.
+        {"huge_pages", {0, db::OptionType::kBoolean, db::OptionVerificationType::kDeprecated}},
     };
     RegisterOptions(kName, &settings_, &fields);
   }
 
   const char* Name() const override { return kName; }
 
-  Status Check() const {
+  // Checks the spec, and rewrites it with nothing that an OPTIONS file would take for its own
+  // syntax, as it would `until=;`.
+  Status MakePlain() {
     SpecHandle spec;
-    return Parse(settings_.spec, &spec);
+    if (const Status status = Parse(settings_.spec, &spec); !status.ok()) return status;
+    const char* text = nullptr;
+    cribble_scan_spec_text(spec.get(), &text);
+    settings_.spec = text;
+    return detail::CheckVersion();
   }
 
   db::TablePropertiesCollector* CreateTablePropertiesCollector(Context) override {
@@ -103,7 +117,6 @@ class Factory final : public db::TablePropertiesCollectorFactory {
     // The spec was checked, so only a lack of memory stops this.
     if (!Parse(settings_.spec, &spec).ok()) return nullptr;
     if (cribble_scan_builder_new(spec.get(), &builder) != CRIBBLE_OK) return nullptr;
-    cribble_scan_builder_set_huge_pages(builder, settings_.huge_pages);
     return new Collector(BuilderHandle(builder));
   }
 
@@ -116,7 +129,7 @@ class Factory final : public db::TablePropertiesCollectorFactory {
     db::ConfigOptions escaped = config;
     escaped.input_strings_escaped = true;
     const Status status = Configurable::ConfigureOptions(escaped, options, unused);
-    return status.ok() ? Check() : status;
+    return status.ok() ? MakePlain() : status;
   }
 
  private:
@@ -131,35 +144,64 @@ struct Bounds {
   Bounds(const Slice& from, const Slice& to)
       : lower_bytes(from.ToString()), upper_bytes(to.ToString()) {}
   Bounds(const Bounds&) = delete;
+};
 
-  bool MayHaveKeyIn(const db::TableProperties& table) const {
-    const auto found = table.user_collected_properties.find(kName);
-    const Order order = OrderOf(table.comparator_name);
-    if (found == table.user_collected_properties.end() || order == Order::kOther) return true;
+// Says which tables a scan reads. Each iterator calls a copy of its own.
+class TableFilter {
+ public:
+  explicit TableFilter(std::shared_ptr<const Bounds> bounds) : bounds_(std::move(bounds)) {}
 
-    // This runs for every scan, too often to read every byte. RocksDB checked the block of
-    // properties against its own checksum when it opened the table. A filter that does not open
-    // leaves the handle null, and a probe of that fails, which counts as "maybe".
+  bool operator()(const db::TableProperties& table) {
+    static const bool known_version = detail::CheckVersion().ok();
+    const db::Comparator* order = KnownOrder(table.comparator_name);
+    const auto& properties = table.user_collected_properties;
+    const auto filter = properties.find(kName);
+    if (!known_version || !order || filter == properties.end()) return true;
+    if (Overlaps(filter->second, *order)) return true;
+    const auto last_key = properties.find(kLastKey);
+    return last_key != properties.end() && EndsBackwardScan(last_key->second, *order);
+  }
+
+ private:
+  // This runs for every scan, too often to read every byte. RocksDB checked the block of properties
+  // against its own checksum when it opened the table. A filter that does not open leaves the
+  // handle null, and a probe of that fails, which counts as "maybe".
+  bool Overlaps(const std::string& bytes, const db::Comparator& order) const {
     cribble_scan_filter* opened = nullptr;
-    cribble_scan_filter_open_unverified(found->second.data(), found->second.size(), &opened);
+    cribble_scan_filter_open_unverified(bytes.data(), bytes.size(), &opened);
     const FilterHandle filter(opened);
-    if (order == Order::kReversed) {
+    const Slice &lower = bounds_->lower, &upper = bounds_->upper;
+    if (&order == db::ReverseBytewiseComparator()) {
       return cribble_scan_filter_overlaps(opened, upper.data(), upper.size(), lower.data(),
                                           lower.size());
     }
     return cribble_scan_filter_overlaps_half_open(opened, lower.data(), lower.size(), upper.data(),
                                                   upper.size());
   }
+
+  // Going forwards, RocksDB leaves a level at the upper bound. Going backwards, it stops only on
+  // meeting a key before the lower bound, so if every table were skipped it would visit them all.
+  // Of the tables that end before the range, the nearest so far is therefore kept. Its last key
+  // ends the scan, at the cost of one block, and a forward scan reads none of its data.
+  bool EndsBackwardScan(const std::string& last_key, const db::Comparator& order) {
+    if (order.Compare(last_key, bounds_->lower) >= 0) return false;
+    if (nearest_ && order.Compare(last_key, *nearest_) < 0) return false;
+    nearest_ = last_key;
+    return true;
+  }
+
+  std::shared_ptr<const Bounds> bounds_;
+  std::optional<std::string> nearest_;
 };
 
 }  // namespace
 
 Status AddScanFilters(const ScanFilterOptions& options, db::ColumnFamilyOptions* family) {
-  if (const char* name = family->comparator->Name(); OrderOf(name) == Order::kOther) {
+  if (const char* name = family->comparator->Name(); !KnownOrder(name)) {
     return Status::NotSupported("cribble's scan filters need keys in bytewise order, not", name);
   }
   auto factory = std::make_shared<Factory>(options);
-  if (const Status status = factory->Check(); !status.ok()) return status;
+  if (const Status status = factory->MakePlain(); !status.ok()) return status;
   auto& factories = family->table_properties_collector_factories;
   std::erase_if(factories, [](const auto& other) { return other && other->IsInstanceOf(kName); });
   factories.push_back(std::move(factory));
@@ -170,7 +212,7 @@ db::ReadOptions ScanOptions(const Slice& lower, const Slice& upper, db::ReadOpti
   const auto bounds = std::make_shared<const Bounds>(lower, upper);
   base.iterate_lower_bound = &bounds->lower;
   base.iterate_upper_bound = &bounds->upper;
-  base.table_filter = [bounds](const auto& table) { return bounds->MayHaveKeyIn(table); };
+  base.table_filter = TableFilter(bounds);
   return base;
 }
 

@@ -13,14 +13,12 @@ namespace cribble {
 struct ScanFilterOptions {
   // It has no default, since it depends on how the keys are laid out: "scan:bits=17,stem=4".
   std::string spec;
-
-  // Whether building a large filter asks Linux for transparent huge pages.
-  bool huge_pages = true;
 };
 
 // Makes a column family store a scan filter among the properties of each new table, in place of any
-// that an earlier call asked for. Set the comparator first. If the spec is bad, or the comparator
-// is not RocksDB's bytewise one or its reverse, it says so and leaves `*family` alone.
+// that an earlier call asked for. Set the comparator first. If the spec is bad, the comparator is
+// not RocksDB's bytewise one or its reverse, or the RocksDB in use is not the one this was compiled
+// for, it says so and leaves `*family` alone.
 ROCKSDB_NAMESPACE::Status AddScanFilters(const ScanFilterOptions& options,
                                          ROCKSDB_NAMESPACE::ColumnFamilyOptions* family);
 

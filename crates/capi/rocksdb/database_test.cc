@@ -5,6 +5,7 @@
 #include <rocksdb/sst_file_writer.h>
 
 #include <climits>
+#include <fstream>
 #include <random>
 #include <set>
 
@@ -217,6 +218,29 @@ TEST(Switching, AnySettingsReadWhatOthersWrote) {
   database.Open(CribbleEverywhere("none"));
   ExpectAllFound(database, kPresent);
   EXPECT_LT(FalsePositiveRate(database, kAbsent), 0.02);
+}
+
+TEST(Checksums, AFilterIsCheckedOnce) {
+  for (const db::ChecksumType checksum : {db::kXXH3, db::kNoChecksum}) {
+    Database database;
+    database.table.checksum = checksum;
+    database.Open(Cribble());
+    database.WriteTable(kPresent);
+    const long before = VerifiedOpens();
+    database.Open(Cribble());
+    EXPECT_LT(FalsePositiveRate(database, kAbsent), 0.02);
+    EXPECT_EQ(VerifiedOpens() - before, checksum == db::kNoChecksum ? 1 : 0);
+
+    // Whichever checks it, a damaged filter is not used.
+    std::vector<db::LiveFileMetaData> tables;
+    database->GetLiveFilesMetaData(&tables);
+    const uint64_t filter_start = database.Total(&db::TableProperties::data_size);
+    database.Close();
+    std::fstream(database.path + tables.at(0).name).seekp(filter_start) << std::string(1000, '\0');
+    database.Open(Cribble());
+    ExpectAllFound(database, kPresent);
+    EXPECT_EQ(FalsePositiveRate(database, kAbsent), 1);
+  }
 }
 
 TEST(Levels, ChooseTheSpec) {

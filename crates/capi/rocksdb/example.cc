@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   if (argc != 2) Check(rocksdb::Status::InvalidArgument("usage: example DIRECTORY"));
 
   rocksdb::BlockBasedTableOptions table;
-  Check(cribble::NewFilterPolicy({.spec = "blocked-xor:fpr=1%"}, &table.filter_policy));
+  Check(cribble::NewFilterPolicy({.spec = "fpr=1%"}, &table.filter_policy));
 
   rocksdb::Options options;
   options.create_if_missing = true;

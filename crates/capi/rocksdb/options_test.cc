@@ -3,11 +3,19 @@
 #include <gtest/gtest.h>
 #include <rocksdb/convenience.h>
 
+#include <fstream>
 #include <thread>
 
+#include "cribble_rocksdb_scan.h"
 #include "harness.h"
 
 using namespace harness;
+
+// If set, the version that the plug-ins are told RocksDB has. The linker's --wrap sends them here.
+static const char* loaded_version = nullptr;
+std::string RealVersion(bool) asm("__real__ZN7rocksdb23GetRocksVersionAsStringB5cxx11Eb");
+std::string ToldVersion(bool) asm("__wrap__ZN7rocksdb23GetRocksVersionAsStringB5cxx11Eb");
+std::string ToldVersion(bool patch) { return loaded_version ? loaded_version : RealVersion(patch); }
 
 namespace {
 
@@ -16,7 +24,7 @@ using Settings = cribble::FilterPolicyOptions;
 const Keys kPresent = Scattered(0, 2000);
 const Keys kAbsent = Scattered(2000, 2000);
 // None of these is a default.
-const Settings kStart = {"ribbon:fpr=0.1%,partition=4096", "blocked:bits=12", 3, false};
+const Settings kStart = {"ribbon:fpr=0.1%,partition=4096", "blocked:bits=12", 3};
 
 std::string Text(const Policy& policy) { return policy ? policy->ToString({}) : "no policy"; }
 std::string Text(const Settings& settings) { return Text(Cribble(settings)); }
@@ -91,14 +99,67 @@ TEST_F(Options, FilesRestoreThePolicy) {
   EXPECT_LT(FalsePositiveRate(database, kAbsent), 0.02);
 }
 
+TEST_F(Options, FilesRestoreASpecWithWhiteSpace) {
+  Database database;
+  database.Open(Cribble({"ribbon:\n\tfpr=0.1% ,\r\n partition=4096\n", " blocked: bits=12", 3}));
+  EXPECT_EQ(Text(database.Saved()), Text(kStart));
+}
+
+TEST_F(Options, StoredFilesWithHugePagesLoad) {
+  cribble::RegisterScanFilters();
+  Database database;
+  // As cribble 0.1.0 wrote it, less the lines that are only RocksDB's.
+  std::ofstream(database.path + "/OPTIONS-000001") << R"([Version]
+  rocksdb_version=11.8.1
+  options_file_version=1.1
+[DBOptions]
+[CFOptions "default"]
+  table_properties_collectors={{{id=cribble.scan;huge_pages=false;spec=scan\:fpr=0.25%,until=\:;}}}
+[TableOptions/BlockBasedTable "default"]
+  filter_policy={id=cribble;huge_pages=false;bloom_before_level=3;bloom_spec=blocked\:bits=12;spec=ribbon\:fpr=0.1%,partition=4096;}
+)";
+  const db::Options saved = database.Saved();
+  EXPECT_EQ(Text(saved), Text(kStart));
+  db::Options fresh;
+  Ok(cribble::AddScanFilters({"scan:fpr=0.25%,until=:"}, &fresh));
+  std::string mismatch;
+  EXPECT_TRUE(saved.table_properties_collector_factories.at(0)->AreEquivalent(
+      {}, fresh.table_properties_collector_factories.at(0).get(), &mismatch))
+      << mismatch;
+}
+
+TEST_F(Options, AnotherRocksDbIsRefused) {
+  cribble::RegisterScanFilters();
+  const Database database;
+  std::unique_ptr<db::DB> opened;
+  db::Options from_string;
+  Ok(db::GetOptionsFromString(database.options, "block_based_table_factory={filter_policy=cribble}",
+                              &from_string));
+  loaded_version = "11.9.0";
+  Policy policy;
+  db::Options options;
+  const db::Status refusals[] = {
+      cribble::NewFilterPolicy({}, &policy),
+      cribble::AddScanFilters({"scan:bits=17"}, &options),
+      db::DB::Open(from_string, database.path, &opened),
+      db::GetOptionsFromString(
+          {}, "table_properties_collectors={{id=cribble.scan;spec=scan:bits=17}}", &options),
+  };
+  loaded_version = nullptr;
+  for (const db::Status& status : refusals) {
+    EXPECT_NE(status.ToString().find("not 11.9.0"), std::string::npos) << status.ToString();
+  }
+}
+
 TEST_F(Options, StringsMakeAPolicy) {
   const std::pair<std::string, Settings> cases[] = {
       {"cribble", {}},
       {"cribble:none", {.spec = "none"}},
       {"cribble:ribbon:fpr=0.001", {.spec = "ribbon:fpr=0.001"}},
       {"cribble:ribbon:fpr=1%,partition=4096", {.spec = "ribbon:fpr=1%,partition=4096"}},
-      {"{id=cribble:ribbon:bits=9;huge_pages=false}",
-       {.spec = "ribbon:bits=9", .huge_pages = false}},
+      {"cribble:fpr=0.01%", {.spec = "ribbon:fpr=0.0001"}},
+      {"{id=cribble:ribbon:bits=9;bloom_before_level=1}",
+       {.spec = "ribbon:bits=9", .bloom_before_level = 1}},
       {"{id=cribble;spec=ribbon:bits=9;bloom_spec=none;bloom_before_level=2}",
        {"ribbon:bits=9", "none", 2}},
   };
@@ -116,10 +177,10 @@ TEST_F(Options, StringsMakeAPolicy) {
 TEST_F(Options, OneSettingChangesAndTheRestStay) {
   const std::tuple<std::string, std::string, Settings> cases[] = {
       {"spec", "ribbon:fpr=0.02", With(&Settings::spec, "ribbon:fpr=0.02")},
+      {"spec", "fpr=2%", With(&Settings::spec, "blocked-xor:fpr=0.02")},
       {"spec", "none", With(&Settings::spec, "none")},
       {"bloom_spec", "classic:bits=9", With(&Settings::bloom_spec, "classic:bits=9")},
       {"bloom_before_level", "-1", With(&Settings::bloom_before_level, -1)},
-      {"huge_pages", "true", With(&Settings::huge_pages, true)},
   };
   Database database;
   for (const auto& [field, setting, expected] : cases) {
@@ -151,7 +212,7 @@ TEST_F(Options, ABadChangeIsRefusedAndChangesNothing) {
   const std::pair<std::string, std::string> cases[] = {
       {"spec", "ribon:fpr=0.01"},       {"spec", "ribbon"},
       {"spec", "ribbon:fpr=1%,hash=7"}, {"bloom_spec", "blocked:bits=0"},
-      {"bloom_before_level", "top"},
+      {"bloom_before_level", "top"},    {"spec", "ribbon:fpr=1%,until=/"},
   };
   Database database;
   for (const auto& [field, setting] : cases) {
@@ -210,7 +271,8 @@ TEST_F(Options, ABadNewPolicyIsRefused) {
 }
 
 TEST_F(Options, BadSpecsAreRefusedAtOnce) {
-  for (const std::string spec : {"", "ribon:fpr=0.01", "ribbon:fpr=2", "ribbon:fpr=0.01,hash=7"}) {
+  for (const std::string spec : {"", "ribon:fpr=0.01", "ribbon:fpr=2", "ribbon:fpr=0.01,hash=7",
+                                 "fpr=1%,prefix=4", "fpr=1%,until=;", "fpr=1%,until={,nth=every"}) {
     for (const auto& options : {Settings{.spec = spec}, {.bloom_spec = spec}}) {
       Policy policy;
       const db::Status status = cribble::NewFilterPolicy(options, &policy);

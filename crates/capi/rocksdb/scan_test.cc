@@ -5,6 +5,7 @@
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/sst_file_writer.h>
 
+#include <cctype>
 #include <random>
 
 #include "cribble_rocksdb_scan.h"
@@ -60,6 +61,29 @@ size_t Skipped(Database& database, const std::string& lower, const std::string& 
   Ok(database->GetPropertiesOfAllTables(&tables));
   const auto keep = cribble::ScanOptions(lower, upper).table_filter;
   return std::ranges::count_if(tables, [&](const auto& table) { return !keep(*table.second); });
+}
+
+struct Cost {
+  size_t rows = 0, tables_visited = 0, blocks_read = 0;
+};
+
+// Give the database no block cache, so that every data block counts.
+Cost CostOf(Database& database, const std::string& lower, const std::string& upper, bool back) {
+  Cost cost;
+  db::ReadOptions read = cribble::ScanOptions(lower, upper);
+  read.table_filter = [&cost, keep = read.table_filter](const auto& table) {
+    cost.tables_visited++;
+    return keep(table);
+  };
+  db::SetPerfLevel(db::PerfLevel::kEnableCount);
+  db::get_perf_context()->Reset();
+  const std::unique_ptr<db::Iterator> cursor(database->NewIterator(read));
+  back ? cursor->SeekToLast() : cursor->SeekToFirst();
+  for (; cursor->Valid(); back ? cursor->Prev() : cursor->Next()) cost.rows++;
+  Ok(cursor->status());
+  cost.blocks_read = db::get_perf_context()->block_read_count;
+  db::SetPerfLevel(db::PerfLevel::kDisable);
+  return cost;
 }
 
 struct Append : db::AssociativeMergeOperator {
@@ -166,6 +190,12 @@ class Scan : public testing::Test {
     database_.Open(nullptr);
   }
 
+  void MoveFlushedTo(int level) {
+    db::ColumnFamilyMetaData tree;
+    database_->GetColumnFamilyMetaData(&tree);
+    Ok(database_->CompactFiles({}, {tree.levels[0].files.at(0).name}, level));
+  }
+
   Database database_;
   const Keys keys_ = {Key(0, 100), Key(0, 110), Key(2, 100)};
 };
@@ -179,13 +209,81 @@ TEST_F(Scan, TheUpperBoundIsLeftOut) {
   EXPECT_EQ(CountRows(database_, "a:", "a;"), 2);
 }
 
-TEST_F(Scan, ATableWithARangeDeletionIsKept) {
+TEST_F(Scan, ASkippedTableStillDeletesItsRanges) {
+  database_.table.no_block_cache = true;
   Open();
-  database_.WriteTable(keys_);
-  Ok(database_->DeleteRange({}, database_->DefaultColumnFamily(), Key(0, 0), Key(0, 105)));
-  database_.WriteTable(Keys{Key(1, 0)});
-  EXPECT_EQ(Skipped(database_, Key(0, 50), Key(0, 60)), 1);
-  EXPECT_EQ(CountRows(database_, Key(0, 90), Key(0, 120)), 1);
+  for (const int level : {0, 1}) {
+    for (const Keys& others : {Keys(), Keys{Key(1, 0)}}) {
+      database_.WriteTable(keys_);
+      db::CompactRangeOptions down;
+      down.change_level = true;
+      down.target_level = 6;
+      Ok(database_->CompactRange(down, nullptr, nullptr));
+      Ok(database_->DeleteRange({}, database_->DefaultColumnFamily(), Key(0, 0), Key(0, 105)));
+      database_.WriteTable(others);
+      if (level > 0) MoveFlushedTo(level);
+      EXPECT_EQ(Skipped(database_, Key(0, 50), Key(0, 60)), 2);
+      EXPECT_EQ(Skipped(database_, Key(0, 90), Key(0, 120)), 1);
+      for (const bool back : {false, true}) {
+        EXPECT_EQ(CostOf(database_, Key(0, 90), Key(0, 120), back).rows, 1);
+        EXPECT_EQ(CostOf(database_, Key(0, 90), Key(0, 105), back).rows, 0);
+      }
+    }
+  }
+}
+
+TEST_F(Scan, ABackwardScanLeavesEarlierTablesAlone) {
+  constexpr int kTables = 40;
+  for (const bool reverse : {false, true}) {
+    Database database;
+    if (reverse) database.options.comparator = db::ReverseBytewiseComparator();
+    database.table.no_block_cache = true;
+    database.options.level0_stop_writes_trigger = database.options.level0_slowdown_writes_trigger =
+        2 * kTables;
+    Ok(cribble::AddScanFilters({kSpec}, &database.options));
+    database.Open(nullptr);
+    const auto key = [&](uint64_t time) { return Key(0, reverse ? 1'000'000 - time : time); };
+    for (int table = 0; table < kTables; table++) {
+      database.WriteTable(Keys{key(table * 1000), key(table * 1000 + 500)});
+    }
+    const std::string lower = key(38'100), upper = key(38'120);
+
+    // In level 0 every table is asked at once, and only the nearest is read.
+    EXPECT_EQ(CostOf(database, lower, upper, /*back=*/true).blocks_read, 1);
+    EXPECT_EQ(CostOf(database, lower, upper, /*back=*/false).blocks_read, 0);
+
+    Ok(database->CompactRange({}, nullptr, nullptr));  // They do not overlap, so they only move.
+    ASSERT_EQ(database.Total(&db::TableProperties::num_data_blocks), kTables);
+    const Cost backward = CostOf(database, lower, upper, /*back=*/true);
+    EXPECT_EQ(backward.tables_visited, 2);
+    EXPECT_EQ(backward.blocks_read, 1);
+    const Cost forward = CostOf(database, lower, upper, /*back=*/false);
+    EXPECT_EQ(forward.tables_visited, 1);
+    EXPECT_EQ(forward.blocks_read, 0);
+  }
+}
+
+TEST_F(Scan, AnyDelimiterIsRestoredFromTheOptionsFile) {
+  cribble::RegisterScanFilters();
+  // Each mark as people write it, and bytes that only hex can give.
+  std::vector<std::pair<std::string, char>> delimiters = {
+      {"0x00", 0}, {"0x0a", '\n'}, {"0x20", ' '}, {"0x2c", ','}, {"0xff", '\xff'}};
+  for (char mark = '!'; mark <= '~'; mark++) {
+    if (std::ispunct(mark) && mark != ',') delimiters.push_back({{mark}, mark});
+  }
+  for (const auto& [written, mark] : delimiters) {
+    SCOPED_TRACE(written);
+    Database database;
+    Ok(cribble::AddScanFilters({"scan:bits=30,until=" + written}, &database.options));
+    database.Open(nullptr);
+    database.Close();
+    database.OpenWith(database.Saved());
+    // Only a stem tells these apart, since they agree in their first eight bytes.
+    const auto key = [&](char name) { return "sensor00" + std::string{name, mark} + "12345678"; };
+    database.WriteTable(Keys{key('a'), key('c')});
+    EXPECT_EQ(Skipped(database, key('b'), key('b') + "x"), 1);
+    EXPECT_EQ(CountRows(database, key('c'), key('c') + "x"), 1);
+  }
 }
 
 TEST_F(Scan, TablesWithoutAReadableFilterAreKept) {
@@ -260,7 +358,7 @@ TEST_F(Scan, SettingsAreCheckedAndRestored) {
     const db::Status status = db::GetOptionsFromString({}, text, &options);
     return status.ok() && options.table_properties_collector_factories.size() == 1;
   };
-  EXPECT_TRUE(parse(";spec=scan:bits=17,stem=4;huge_pages=false"));
+  EXPECT_TRUE(parse(";spec=scan:bits=17,stem=4"));
   EXPECT_FALSE(parse(";spec=scan:bits=99"));
   EXPECT_FALSE(parse(""));
 }

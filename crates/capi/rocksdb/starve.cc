@@ -1,5 +1,6 @@
 #include "starve.h"
 
+#include <cribble.h>
 #include <sys/mman.h>
 
 #include <atomic>
@@ -12,6 +13,7 @@ namespace {
 std::atomic<long> left = LONG_MAX;
 std::atomic<bool> lasting = false;
 std::atomic<long> huge_page_requests = 0;
+std::atomic<long> verified_opens = 0;
 
 bool Refuse() {
   const long before = left--;
@@ -31,6 +33,8 @@ bool Starve::Bit() const { return left < 0; }
 
 long HugePageRequests() { return huge_page_requests; }
 
+long VerifiedOpens() { return verified_opens; }
+
 extern "C" {
 
 void* __real_malloc(size_t);
@@ -38,6 +42,7 @@ void* __real_calloc(size_t, size_t);
 void* __real_realloc(void*, size_t);
 int __real_posix_memalign(void**, size_t, size_t);
 int __real_madvise(void*, size_t, int);
+cribble_status __real_cribble_filter_open(const void*, size_t, cribble_filter**);
 
 void* __wrap_malloc(size_t size) { return Refuse() ? nullptr : __real_malloc(size); }
 
@@ -56,5 +61,10 @@ int __wrap_posix_memalign(void** out, size_t align, size_t size) {
 int __wrap_madvise(void* start, size_t size, int advice) {
   huge_page_requests += advice == MADV_HUGEPAGE;
   return __real_madvise(start, size, advice);
+}
+
+cribble_status __wrap_cribble_filter_open(const void* data, size_t len, cribble_filter** out) {
+  verified_opens++;
+  return __real_cribble_filter_open(data, len, out);
 }
 }

@@ -15,3 +15,6 @@ class Starve {
 
 // How often cribble has asked for huge pages.
 long HugePageRequests();
+
+// How many filters have been opened with a check of every byte.
+long VerifiedOpens();

@@ -8,7 +8,6 @@
 
 #include <cribble.h>
 #include <rocksdb/env.h>
-#include <rocksdb/version.h>
 
 #include <algorithm>
 #include <atomic>
@@ -19,12 +18,10 @@
 #include <vector>
 
 #include "handle.h"
+#include "version.h"
 
 // Private to RocksDB: put the root of its source tree on the include path.
 #include "table/block_based/filter_policy_internal.h"
-
-static_assert(ROCKSDB_MAJOR == 11 && ROCKSDB_MINOR == 8 && ROCKSDB_PATCH == 1,
-              "this policy implements private classes of RocksDB 11.8.1");
 
 namespace cribble::detail {
 
@@ -43,11 +40,12 @@ using SpecHandle = Handle<cribble_spec, cribble_spec_free>;
 using BuilderHandle = Handle<cribble_builder, cribble_builder_free>;
 using FilterHandle = Handle<cribble_filter, cribble_filter_free>;
 
-// RocksDB's block checksum can be switched off, so the filter's own is checked too.
-inline cribble_status OpenBlock(const Slice& block, FilterHandle* filter) {
+// Without `verify` it takes constant time, and trusts RocksDB's checksum of the block.
+inline cribble_status OpenBlock(const Slice& block, bool verify, FilterHandle* filter) {
   if (!block.ends_with(kMarker)) return CRIBBLE_NOT_A_FILTER;
+  const auto open = verify ? cribble_filter_open : cribble_filter_open_unverified;
   cribble_filter* opened = nullptr;
-  cribble_status status = cribble_filter_open(block.data(), block.size() - kMarker.size(), &opened);
+  const cribble_status status = open(block.data(), block.size() - kMarker.size(), &opened);
   filter->reset(opened);
   return status;
 }
@@ -55,6 +53,8 @@ inline cribble_status OpenBlock(const Slice& block, FilterHandle* filter) {
 // A checked spec.
 struct Recipe {
   SpecHandle spec;
+  // As the library writes it, with nothing that an OPTIONS file would take for its own syntax.
+  const char* plain_text = nullptr;
   // RocksDB asks for the size after every data block, which is too often to solve the rate model.
   uint64_t least_bytes = 0;
   double bytes_per_key = 0;
@@ -66,14 +66,21 @@ struct Recipe {
     cribble_status status = cribble_spec_parse(text.c_str(), &parsed);
     spec.reset(parsed);
     uint8_t tag = 0;
+    bool has_prefixes = false;
     uint64_t typical_bytes = 0;
     if (status != CRIBBLE_OK || cribble_spec_hash_tag(parsed, &tag) != CRIBBLE_OK ||
+        cribble_spec_has_prefixes(parsed, &has_prefixes) != CRIBBLE_OK ||
+        cribble_spec_text(parsed, &plain_text) != CRIBBLE_OK ||
         cribble_spec_estimate_bytes(parsed, 1, &least_bytes) != CRIBBLE_OK ||
         cribble_spec_estimate_bytes(parsed, kTypicalKeys, &typical_bytes) != CRIBBLE_OK) {
       return Status::InvalidArgument(option, cribble_last_error());
     }
     if (tag != 0) {
       return Status::InvalidArgument(option, "the policy hashes the keys, so hash= must be 0");
+    }
+    if (has_prefixes) {
+      return Status::InvalidArgument(
+          option, "RocksDB cuts the prefixes: set its prefix_extractor, not prefix= or until=");
     }
     bytes_per_key = static_cast<double>(typical_bytes) / kTypicalKeys;
     return Status::OK();
@@ -117,7 +124,7 @@ class Builder final : public db::FilterBitsBuilder {
     if (hashes.empty()) return Status::OK();
     FilterHandle filter;
     // The handle is allocated last, so the bytes have passed their checksum by then.
-    if (OpenBlock(block, &filter) == CRIBBLE_OUT_OF_MEMORY) return Status::OK();
+    if (OpenBlock(block, /*verify=*/true, &filter) == CRIBBLE_OUT_OF_MEMORY) return Status::OK();
     const auto found = [&](uint64_t hash) {
       return cribble_filter_contains_hash(filter.get(), hash);
     };
