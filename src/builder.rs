@@ -267,11 +267,6 @@ impl Builder {
         self.failure = None;
     }
 
-    /// Whether large filters and scratch ask Linux for huge pages. They do by default.
-    pub fn set_huge_pages(&mut self, huge: bool) {
-        crate::set_huge_pages(huge);
-    }
-
     /// Picks the instruction set for building and for the filters built, for tests and benchmarks.
     pub fn set_backend(&mut self, backend: Backend) {
         self.writer.payload_builder.backend = backend;

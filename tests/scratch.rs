@@ -22,7 +22,7 @@ fn main() -> ExitCode {
 /// Builds with only `room` more bytes to be had. Huge pages would be mapped, and go uncounted.
 fn size_within(room: u64, spec: Spec, hashes: &[KeyHash]) -> Result<u64, Error> {
     let mut builder = spec.builder();
-    builder.set_huge_pages(false);
+    cribble::set_huge_pages(false);
     builder.extend(hashes.iter().copied());
     Ok(limited::within(room as usize, || builder.finish())?.size_in_bytes() as u64)
 }

@@ -1,28 +1,18 @@
 # shellcheck shell=bash
-# Sourced by `check` and `report`. Installs their tools and libcribble under target/capi, and goes
+# Sourced by `check` and `report`. Installs their tools, and libcribble under target/capi, and goes
 # to crates/capi. Needs cargo, micromamba and a C++20 compiler.
 
 cd "$(dirname "${BASH_SOURCE[0]}")" || exit
 root=$(cd ../.. && pwd)
 work=$root/target/capi
-tools=$work/tools
 prefix=$work/prefix
 private=$work/rocksdb-private
 objects=$work/objects
 rm -rf "$objects"
 mkdir -p "$objects"
 
-# cargo-c brings cbindgen, so pinning it also pins the header's layout.
-packages=('rocksdb=11.8.1=*default' cargo-c=0.10.19 gtest)
-if [[ ! -f $tools/installed || $(<"$tools/installed") != "${packages[*]}" ]]; then
-  command -v micromamba >/dev/null || {
-    echo "micromamba is needed to install a prebuilt RocksDB, and is not on PATH" >&2
-    exit 1
-  }
-  rm -rf "$tools"
-  micromamba create -q -y -p "$tools" --override-channels -c conda-forge "${packages[@]}"
-  echo "${packages[*]}" >"$tools/installed"
-fi
+# shellcheck source-path=SCRIPTDIR source=tools.sh
+source tools.sh
 
 # No package of RocksDB has this header, but the librocksdb-sys crate carries the whole source.
 header=table/block_based/filter_policy_internal.h

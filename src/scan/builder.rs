@@ -148,11 +148,6 @@ impl ScanBuilder {
         self.failure = None;
     }
 
-    /// Whether large filters and scratch ask Linux for huge pages. They do by default.
-    pub fn set_huge_pages(&mut self, huge: bool) {
-        crate::set_huge_pages(huge);
-    }
-
     /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.
     fn write(&mut self, sink: &mut dyn Sink) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;

@@ -35,11 +35,6 @@ impl Buffer {
         Ok(buffer)
     }
 
-    #[doc(hidden)]
-    pub fn copy_on_small_pages(bytes: &[u8]) -> Result<Self> {
-        Self::copy_of(bytes)
-    }
-
     /// So many zeros, to read a file into through [`bytes_mut`](Self::bytes_mut).
     ///
     /// # Errors

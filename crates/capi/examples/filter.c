@@ -6,14 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { KEYS = 100000, BATCH = 1000, KEY_BYTES = 24 };
+#include "check.h"
 
-static void check(cribble_status status) {
-  if (status != CRIBBLE_OK) {
-    fprintf(stderr, "cribble: %s\n", cribble_last_error());
-    exit(EXIT_FAILURE);
-  }
-}
+enum { KEYS = 100000, BATCH = 1000, KEY_BYTES = 24 };
 
 static cribble_key user(int id, char text[KEY_BYTES]) {
   return (cribble_key){text, (size_t)snprintf(text, KEY_BYTES, "user:%d", id)};
@@ -58,7 +53,7 @@ static int count_maybe(const cribble_filter* filter, int first) {
 
 int main(int argc, char** argv) {
   size_t len;
-  void* bytes = build(argc > 1 ? argv[1] : "ribbon:fpr=0.01", &len);
+  void* bytes = build(argc > 1 ? argv[1] : "fpr=1%", &len);
 
   cribble_filter* filter;
   check(cribble_filter_open(bytes, len, &filter));

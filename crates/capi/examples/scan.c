@@ -7,14 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { READINGS = 100000, INTERVAL = 600, STEM_BYTES = 4, KEY_BYTES = STEM_BYTES + 8 };
+#include "check.h"
 
-static void check(cribble_status status) {
-  if (status != CRIBBLE_OK) {
-    fprintf(stderr, "cribble: %s\n", cribble_last_error());
-    exit(EXIT_FAILURE);
-  }
-}
+enum { READINGS = 100000, INTERVAL = 600, STEM_BYTES = 4, KEY_BYTES = STEM_BYTES + 8 };
 
 // The sensor's name, then the time in big-endian order, so that keys sort by time.
 static void reading(uint64_t time, unsigned char key[KEY_BYTES]) {

@@ -22,15 +22,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// So many of a locator's last bytes are enough for `cribble_locator_index_locate`.
+#define CRIBBLE_LOCATOR_TAIL_LEN 64
+
 // The outcome of a call. Later releases may add negative values.
 typedef enum {
   // Success.
   CRIBBLE_OK = 0,
-  // A null or misaligned pointer, or an impossible length.
+  // A null or misaligned pointer, an impossible length, or arguments that do not go together.
   CRIBBLE_INVALID_ARGUMENT = -1,
   // The text is not a spec, or asks for what its family cannot give.
   CRIBBLE_INVALID_SPEC = -2,
-  // The buffer cannot hold the filter.
+  // The buffer cannot hold the result.
   CRIBBLE_BUFFER_TOO_SMALL = -3,
   // The filter would pass a limit of its format.
   CRIBBLE_TOO_LARGE = -4,
@@ -45,6 +48,8 @@ typedef enum {
   CRIBBLE_NEWER = -8,
   // A bug in cribble.
   CRIBBLE_INTERNAL = -9,
+  // A function of the caller's reported a failure.
+  CRIBBLE_CALL_FAILED = -10,
 } cribble_status;
 
 // Collects keys, at 8 bytes each, and builds filters from them. One thread may use it at a time.
@@ -52,6 +57,19 @@ typedef struct cribble_builder cribble_builder;
 
 // A view of a filter in the caller's bytes. It never changes, so threads may share it.
 typedef struct cribble_filter cribble_filter;
+
+// A view of a locator in the caller's bytes: from a key's hash to the places that may hold the key.
+// A place is a number of the caller's, for a table, a file or a row group. It never changes, so
+// threads may share it.
+typedef struct cribble_locator cribble_locator;
+
+// Collects keys with their places, at 12 bytes a pair, and builds locators from them. One thread
+// may use it at a time.
+typedef struct cribble_locator_builder cribble_locator_builder;
+
+// A view of the index at a locator's end, which is under 1% of it. It names the bytes that a lookup
+// needs, and the caller fetches them. It never changes, so threads may share it.
+typedef struct cribble_locator_index cribble_locator_index;
 
 // Collects keys and builds scan filters from them. One thread may use it at a time.
 typedef struct cribble_scan_builder cribble_scan_builder;
@@ -74,6 +92,49 @@ typedef struct {
   // How many they are.
   size_t len;
 } cribble_key;
+
+// Some of a locator's bytes.
+typedef struct {
+  // Counted from the locator's start.
+  uint64_t offset;
+  // How many they are.
+  uint64_t len;
+} cribble_extent;
+
+// What a locator says of itself.
+typedef struct {
+  // Its distinct keys. Those that it does not tell apart count as one.
+  uint64_t keys;
+  // Its distinct pairs of a key and a place.
+  uint64_t pairs;
+  // The chance that an absent key gets any place.
+  double fpr;
+  // The tag that it was built under. Under another hash than the builder's, the answers are wrong.
+  uint8_t hash_tag;
+} cribble_locator_facts;
+
+// What a merge calls, on the thread that started it. None may throw or jump out.
+typedef struct {
+  // Is passed to each.
+  void *context;
+  // Returns those bytes of the locator `inputs[input]`, or null if it fails. They must stay until
+  // that input is next read or the merge ends. Each byte is asked for once, in order, about 1 MiB
+  // at a time.
+  const void *(*read)(void *context, size_t input, cribble_extent extent);
+  // Takes the result's next bytes, and returns false if it fails.
+  bool (*write)(void *context, const void *data, size_t len);
+  // May change a place of `inputs[input]` to any number, or return false to drop it. If it is
+  // null, places stay as they are.
+  bool (*renumber)(void *context, size_t input, uint32_t *place);
+} cribble_merge_calls;
+
+// One answer to a batch of lookups.
+typedef struct {
+  // The key's position in the batch.
+  size_t key;
+  // A place that may hold it.
+  uint32_t place;
+} cribble_match;
 
 // One range of a batch. Both ends are included.
 typedef struct {
@@ -98,14 +159,8 @@ cribble_status cribble_builder_new(const cribble_spec *spec, cribble_builder **o
 // Ownership: takes `builder`.
 void cribble_builder_free(cribble_builder *builder);
 
-// Sets whether large filters and their scratch ask Linux for transparent huge pages while they
-// are built. They do by default.
-//
-// Ownership: `builder` stays the caller's.
-cribble_status cribble_builder_set_huge_pages(cribble_builder *builder, bool huge);
-
 // Adds a key. Keys may come in any order and may repeat. A spec with a `hash=` tag takes only
-// hashes.
+// hashes. One with a prefix rule takes only keys, and adds their prefixes too.
 //
 // It is enough to check the status of `cribble_builder_finish`, which fails if any key was
 // refused or there was no memory for it.
@@ -188,6 +243,16 @@ void cribble_filter_free(cribble_filter *filter);
 // `key` points to `len` bytes.
 int cribble_filter_contains(const cribble_filter *filter, const void *key, size_t len);
 
+// As `cribble_filter_contains`, for any key that starts with `prefix`. The prefix is cut to the
+// longest form that the spec's rule stored. With no such form, or no rule, the answer is 1.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `prefix` points to `len` bytes.
+int cribble_filter_contains_prefix(const cribble_filter *filter, const void *prefix, size_t len);
+
 // As `cribble_filter_contains`, for a key's hash. It must be the hash that the filter was built
 // with: that of `cribble_hash` if `cribble_filter_hash_tag` gives 0, and otherwise the one that the
 // tag stands for. The filter cannot tell one hash from another, and a wrong one denies its keys.
@@ -253,74 +318,284 @@ cribble_status cribble_filter_hash_tag(const cribble_filter *filter, uint8_t *ou
 // `key` points to `len` bytes.
 cribble_status cribble_hash(const void *key, size_t len, uint64_t *out);
 
-// Makes an empty builder. It needs no count of keys.
+// Makes an empty builder of locators in which an absent key gets any place with a chance of at most
+// `fpr`. `hash_tag` is 0 for the hash of `cribble_hash`, or a number for one of the caller's own.
 //
-// Ownership: `spec` is copied. The caller frees `*out` with `cribble_scan_builder_free`. It is
-// null after a failure.
-cribble_status cribble_scan_builder_new(const cribble_scan_spec *spec, cribble_scan_builder **out);
+// `capacity` may be 0 if they will not be merged. Locators of one capacity keep the rate between
+// them until they hold that many distinct keys in all. Each doubling of it costs a bit a key.
+//
+// Ownership: the caller frees `*out` with `cribble_locator_builder_free`. It is null after a failure.
+cribble_status cribble_locator_builder_new(double fpr,
+                                           uint64_t capacity,
+                                           uint8_t hash_tag,
+                                           cribble_locator_builder **out);
 
-// Frees a builder.
+// As `cribble_builder_free`.
 //
-// Ownership: takes `builder`.
-void cribble_scan_builder_free(cribble_scan_builder *builder);
+// Ownership: as there.
+void cribble_locator_builder_free(cribble_locator_builder *builder);
 
-// As `cribble_builder_set_huge_pages`.
+// As `cribble_builder_add`, for a key that `place` holds. Places may come in any order, and again.
+// A pair takes as many bits as the highest place does, so number them densely from 0.
 //
-// Ownership: `builder` stays the caller's.
-cribble_status cribble_scan_builder_set_huge_pages(cribble_scan_builder *builder, bool huge);
-
-// Adds a key. Keys may come in any order and may repeat. It is enough to check the status of
-// `cribble_scan_builder_finish`, which fails if any key was refused or there was no memory for it.
-//
-// Ownership: `key` is not kept.
+// Ownership: as there.
 //
 // # Safety
 //
-// `key` points to `len` bytes.
+// As there.
+cribble_status cribble_locator_builder_add(cribble_locator_builder *builder,
+                                           uint32_t place,
+                                           const void *key,
+                                           size_t len);
+
+// As `cribble_builder_add_hashes`, for keys that `place` holds.
+//
+// Ownership: as there.
+//
+// # Safety
+//
+// As there.
+cribble_status cribble_locator_builder_add_hashes(cribble_locator_builder *builder,
+                                                  uint32_t place,
+                                                  const uint64_t *hashes,
+                                                  size_t count);
+
+// As `cribble_builder_finish`, except that adding a key after `CRIBBLE_BUFFER_TOO_SMALL`, and
+// before the locator is copied out, is a failure.
+//
+// Ownership: as there.
+//
+// # Safety
+//
+// As there.
+cribble_status cribble_locator_builder_finish(cribble_locator_builder *builder,
+                                              void *buffer,
+                                              size_t capacity,
+                                              size_t *len);
+
+// Drops the builder's keys and forgets its failures.
+//
+// Ownership: `builder` stays the caller's.
+cribble_status cribble_locator_builder_clear(cribble_locator_builder *builder);
+
+// Stores in `*out` where the index lies in a locator of `locator_len` bytes, given its last
+// `CRIBBLE_LOCATOR_TAIL_LEN` or more, or all if it has fewer. Keep the answer to save this read.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `tail` points to `tail_len` bytes.
+cribble_status cribble_locator_index_locate(const void *tail,
+                                            size_t tail_len,
+                                            uint64_t locator_len,
+                                            cribble_extent *out);
+
+// As `cribble_filter_open`, for a locator's index. The bytes end where the locator does, and may
+// start anywhere before the index.
+//
+// Ownership: as there, with `cribble_locator_index_free`.
+//
+// # Safety
+//
+// As there.
+cribble_status cribble_locator_index_open(const void *data,
+                                          size_t len,
+                                          cribble_locator_index **out);
+
+// As `cribble_filter_free`.
+//
+// Ownership: as there.
+void cribble_locator_index_free(cribble_locator_index *index);
+
+// Stores in `*out` the bytes that a lookup needs: one page of at most 4 KiB, or several for a key
+// with thousands of scattered places, or none.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_locator_index_extent(const cribble_locator_index *index,
+                                            uint64_t hash,
+                                            cribble_extent *out);
+
+// Writes to `out` the reads that `count` lookups need, in ascending order, and their number to
+// `*found`, as `cribble_locator_places` writes places. They are never more than the lookups. A read
+// runs through up to `gap` bytes that are not needed, to save a request.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `hashes` points to `count` values, and `out` to room for `capacity`.
+cribble_status cribble_locator_index_plan_reads(const cribble_locator_index *index,
+                                                const uint64_t *hashes,
+                                                size_t count,
+                                                uint64_t gap,
+                                                cribble_extent *out,
+                                                size_t capacity,
+                                                size_t *found);
+
+// As `cribble_locator_places`, from the `len` bytes that were read at `offset`. They must take in
+// the hash's `cribble_locator_index_extent`, which alone is checked against its checksum.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `data` points to `len` bytes, and `out` to room for `capacity` values.
+cribble_status cribble_locator_index_places(const cribble_locator_index *index,
+                                            uint64_t hash,
+                                            uint64_t offset,
+                                            const void *data,
+                                            size_t len,
+                                            uint32_t *out,
+                                            size_t capacity,
+                                            size_t *found);
+
+// As `cribble_locator_describe`.
+//
+// Ownership: as there.
+cribble_status cribble_locator_index_describe(const cribble_locator_index *index,
+                                              cribble_locator_facts *out);
+
+// Merges `count` locators, given by their indexes, in one pass and without their keys. No locator
+// need fit in memory, and all that is read is checked against its checksum. After a failure, what
+// was written is no locator.
+//
+// The result keeps the inputs' rate only if they were built with the capacity for all its keys.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `inputs` points to `count` indexes, and the calls do as `cribble_merge_calls` says.
+cribble_status cribble_locator_merge(const cribble_locator_index *const *inputs,
+                                     size_t count,
+                                     const cribble_merge_calls *calls);
+
+// As `cribble_filter_open`, for a locator.
+//
+// Ownership: as there, with `cribble_locator_free`.
+//
+// # Safety
+//
+// As there.
+cribble_status cribble_locator_open(const void *data, size_t len, cribble_locator **out);
+
+// As `cribble_filter_open_unverified`, for a locator.
+//
+// Ownership: as there, with `cribble_locator_free`.
+//
+// # Safety
+//
+// As there.
+cribble_status cribble_locator_open_unverified(const void *data, size_t len, cribble_locator **out);
+
+// As `cribble_filter_free`.
+//
+// Ownership: as there.
+void cribble_locator_free(cribble_locator *locator);
+
+// Writes the places that may hold the key with this hash to `out`, in ascending order, and their
+// number to `*found`. If `capacity` is too small, it returns `CRIBBLE_BUFFER_TOO_SMALL` with the
+// number needed in `*found`. After any other failure `*found` is 0.
+//
+// Check the status: after a failure the key may be in any place.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `out` points to room for `capacity` values.
+cribble_status cribble_locator_places(const cribble_locator *locator,
+                                      uint64_t hash,
+                                      uint32_t *out,
+                                      size_t capacity,
+                                      size_t *found);
+
+// As `cribble_locator_places`, for `count` hashes, in order of key and then of place. The cache
+// misses of a batch overlap, so it is faster than single lookups.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `hashes` points to `count` values, and `out` to room for `capacity`.
+cribble_status cribble_locator_places_batch(const cribble_locator *locator,
+                                            const uint64_t *hashes,
+                                            size_t count,
+                                            cribble_match *out,
+                                            size_t capacity,
+                                            size_t *found);
+
+// Stores in `*out` a locator's counts, rate and hash tag.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_locator_describe(const cribble_locator *locator, cribble_locator_facts *out);
+
+// Sets whether memory of 4 MiB or more that cribble allocates from now on, on any thread, asks
+// Linux for transparent huge pages. It does by default.
+//
+// Ownership: nothing is kept.
+void cribble_set_huge_pages(bool huge);
+
+// As `cribble_builder_new`.
+//
+// Ownership: as there, with `cribble_scan_builder_free`.
+cribble_status cribble_scan_builder_new(const cribble_scan_spec *spec, cribble_scan_builder **out);
+
+// As `cribble_builder_free`.
+//
+// Ownership: as there.
+void cribble_scan_builder_free(cribble_scan_builder *builder);
+
+// As `cribble_builder_add`.
+//
+// Ownership: as there.
+//
+// # Safety
+//
+// As there.
 cribble_status cribble_scan_builder_add(cribble_scan_builder *builder, const void *key, size_t len);
 
 // As `cribble_builder_finish`.
 //
-// Ownership: `buffer` stays the caller's and is not kept.
+// Ownership: as there.
 //
 // # Safety
 //
-// `buffer` points to room for `capacity` bytes, at any alignment.
+// As there.
 cribble_status cribble_scan_builder_finish(cribble_scan_builder *builder,
                                            void *buffer,
                                            size_t capacity,
                                            size_t *len);
 
-// Drops the builder's keys and forgets its failures. It keeps its memory for the next filter.
+// As `cribble_builder_clear`.
 //
-// Ownership: `builder` stays the caller's.
+// Ownership: as there.
 cribble_status cribble_scan_builder_clear(cribble_scan_builder *builder);
 
-// Opens a scan filter at any address, and checks every byte against its checksum.
+// As `cribble_filter_open`, for a scan filter.
 //
-// Ownership: `data` is borrowed, not copied. The caller frees `*out` with
-// `cribble_scan_filter_free`. It is null after a failure.
+// Ownership: as there, with `cribble_scan_filter_free`.
 //
 // # Safety
 //
-// `data` points to `len` bytes, which stay there unchanged until the filter is freed.
+// As there.
 cribble_status cribble_scan_filter_open(const void *data, size_t len, cribble_scan_filter **out);
 
-// As `cribble_scan_filter_open`, in constant time, for bytes that another checksum covers. Damage
-// that it misses can give wrong answers, but never a read outside the bytes.
+// As `cribble_filter_open_unverified`, for a scan filter.
 //
-// Ownership: as for `cribble_scan_filter_open`.
+// Ownership: as there, with `cribble_scan_filter_free`.
 //
 // # Safety
 //
-// As for `cribble_scan_filter_open`.
+// As there.
 cribble_status cribble_scan_filter_open_unverified(const void *data,
                                                    size_t len,
                                                    cribble_scan_filter **out);
 
-// Frees a view.
+// As `cribble_filter_free`.
 //
-// Ownership: takes `filter`. Its bytes stay the caller's, who may now free them.
+// Ownership: as there.
 void cribble_scan_filter_free(cribble_scan_filter *filter);
 
 // Returns 0 if the set has no key from `first` to `last`, both included, 1 if it may have, or a
@@ -397,20 +672,24 @@ cribble_status cribble_scan_filter_expected_range_fpr(const cribble_scan_filter 
 // Ownership: nothing is kept.
 cribble_status cribble_scan_filter_key_count(const cribble_scan_filter *filter, uint64_t *out);
 
-// Parses a spec such as "scan:bits=17" or "scan:fpr=0.25%,span=32,stem=12".
+// As `cribble_spec_parse`, for a spec such as "scan:bits=17" or "scan:fpr=0.25%,span=32,stem=12".
 //
-// Ownership: `text` is not kept. The caller frees `*out` with `cribble_scan_spec_free`. It is null
-// after a failure.
+// Ownership: as there, with `cribble_scan_spec_free`.
 //
 // # Safety
 //
-// `text` ends in a zero byte.
+// As there.
 cribble_status cribble_scan_spec_parse(const char *text, cribble_scan_spec **out);
 
-// Frees a spec. Builders made from it live on.
+// As `cribble_spec_free`.
 //
-// Ownership: takes `spec`.
+// Ownership: as there.
 void cribble_scan_spec_free(cribble_scan_spec *spec);
+
+// As `cribble_spec_text`.
+//
+// Ownership: as there.
+cribble_status cribble_scan_spec_text(const cribble_scan_spec *spec, const char **out);
 
 // Stores in `*out` about how many bytes a filter takes for `keys` keys that have `stems` stems
 // among them.
@@ -429,7 +708,7 @@ cribble_status cribble_scan_spec_estimate_fpr(const cribble_scan_spec *spec,
                                               uint64_t stems,
                                               double *out);
 
-// Parses a spec such as "blocked-xor:fpr=1%", "blocked:bits=10" or "ribbon:fpr=0.01".
+// Parses a spec such as "fpr=1%", "blocked:bits=10" or "ribbon:fpr=0.01,until=/".
 //
 // Ownership: `text` is not kept. The caller frees `*out` with `cribble_spec_free`. It is null
 // after a failure.
@@ -444,10 +723,21 @@ cribble_status cribble_spec_parse(const char *text, cribble_spec **out);
 // Ownership: takes `spec`.
 void cribble_spec_free(cribble_spec *spec);
 
+// Stores in `*out` the spec's plain text, which parses to the same spec. It has no white space and
+// none of `;{}\#`, so it can stand in a file of settings.
+//
+// Ownership: the text is `spec`'s, and is valid until that is freed.
+cribble_status cribble_spec_text(const cribble_spec *spec, const char **out);
+
 // Stores the spec's `hash=` tag in `*out`. It is 0 for the hash of `cribble_hash`.
 //
 // Ownership: nothing is kept.
 cribble_status cribble_spec_hash_tag(const cribble_spec *spec, uint8_t *out);
+
+// Stores in `*out` whether the spec has a prefix rule: `prefix=` or `until=`.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_spec_has_prefixes(const cribble_spec *spec, bool *out);
 
 // Stores in `*out` about how many bytes a filter of `keys` keys takes. A ribbon may come out a
 // little larger: `cribble_builder_finish` gives the exact size.

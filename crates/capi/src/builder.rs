@@ -3,27 +3,17 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use cribble::{AnyFilter, Buffer, Error};
-
-use crate::draft::{Draft, Keys};
+use crate::draft::{Draft, add_key, change, clear, drafting, finish};
 use crate::hash::key_hashes;
-use crate::raw::{bytes, create, required};
+use crate::raw::{create, required};
 use crate::spec::Spec;
-use crate::status::{Status, guard};
+use crate::status::Status;
 
 /// Collects keys, at 8 bytes each, and builds filters from them. One thread may use it at a time.
 #[derive(Debug)]
 pub struct Builder(Draft<cribble::Builder>);
 
-impl Keys for cribble::Builder {
-    fn build(&mut self) -> Result<Buffer, Error> {
-        self.build().map(AnyFilter::into_bytes)
-    }
-
-    fn clear(&mut self) {
-        self.clear();
-    }
-}
+drafting!(Builder, cribble::Builder);
 
 /// Makes an empty builder. It needs no count of keys.
 ///
@@ -34,7 +24,7 @@ pub extern "C" fn cribble_builder_new(
     spec: Option<&Spec>,
     out: Option<&mut MaybeUninit<Option<Box<Builder>>>>,
 ) -> Status {
-    create(out, || Ok(Builder(Draft::new(required(spec, "spec")?.0.builder()))))
+    create(out, || Ok(Builder(Draft::new(required(spec, "spec")?.0.spec.builder()))))
 }
 
 /// Frees a builder.
@@ -45,20 +35,8 @@ pub extern "C" fn cribble_builder_free(builder: Option<Box<Builder>>) {
     drop(builder);
 }
 
-/// Sets whether large filters and their scratch ask Linux for transparent huge pages while they
-/// are built. They do by default.
-///
-/// Ownership: `builder` stays the caller's.
-#[unsafe(no_mangle)]
-pub extern "C" fn cribble_builder_set_huge_pages(
-    builder: Option<&mut Builder>,
-    huge: bool,
-) -> Status {
-    guard(|| required(builder, "builder").map(|builder| builder.0.keys.set_huge_pages(huge)))
-}
-
 /// Adds a key. Keys may come in any order and may repeat. A spec with a `hash=` tag takes only
-/// hashes.
+/// hashes. One with a prefix rule takes only keys, and adds their prefixes too.
 ///
 /// It is enough to check the status of `cribble_builder_finish`, which fails if any key was
 /// refused or there was no memory for it.
@@ -74,10 +52,8 @@ pub unsafe extern "C" fn cribble_builder_add(
     key: *const c_void,
     len: usize,
 ) -> Status {
-    Draft::add(builder.map(|builder| &mut builder.0), |keys| {
-        // SAFETY: the caller's promise.
-        unsafe { bytes(key, len, "key") }.map(|key| keys.add(key))
-    })
+    // SAFETY: the caller's promise.
+    unsafe { add_key(builder, key, len, cribble::Builder::add) }
 }
 
 /// As `cribble_builder_add`, for `count` hashes. They come from `cribble_hash` or, if the spec has
@@ -95,7 +71,7 @@ pub unsafe extern "C" fn cribble_builder_add_hashes(
     hashes: *const u64,
     count: usize,
 ) -> Status {
-    Draft::add(builder.map(|builder| &mut builder.0), |keys| {
+    change(builder, |keys| {
         // SAFETY: the caller's promise.
         for &hash in unsafe { key_hashes(hashes, count) }? {
             keys.add_hash(hash);
@@ -124,7 +100,7 @@ pub unsafe extern "C" fn cribble_builder_finish(
     len: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Draft::finish(builder.map(|builder| &mut builder.0), buffer, capacity, len) }
+    unsafe { finish(builder, buffer, capacity, len) }
 }
 
 /// Drops the builder's keys and forgets its failures. It keeps its memory for the next filter.
@@ -132,5 +108,5 @@ pub unsafe extern "C" fn cribble_builder_finish(
 /// Ownership: `builder` stays the caller's.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_builder_clear(builder: Option<&mut Builder>) -> Status {
-    guard(|| required(builder, "builder").map(|builder| builder.0.clear()))
+    clear(builder)
 }

@@ -6,10 +6,11 @@ use std::mem::MaybeUninit;
 use arrayvec::ArrayVec;
 use cribble::{AnyFilter, Filter as _, HashFilter, KeyHash};
 
-use crate::answer::{answer, answer_batch};
+use crate::answer::{answer, answer_batch, answer_key};
 use crate::hash::key_hashes;
-use crate::raw::{array, bytes, create, required, store};
-use crate::status::{Status, guard, report};
+use crate::raw::{array, bytes, required, store};
+use crate::status::{Status, guard};
+use crate::view::view;
 
 /// Keys hashed at a time. The prefetch pipeline drains once a chunk, and more would fill a page of
 /// the stack, which every call would then have to touch.
@@ -48,10 +49,8 @@ pub unsafe extern "C" fn cribble_filter_open(
     len: usize,
     out: Option<&mut MaybeUninit<Option<Box<Filter>>>>,
 ) -> Status {
-    create(out, || {
-        // SAFETY: by the caller's promise, the bytes outlive the only holder of this slice.
-        AnyFilter::open(unsafe { bytes(data, len, "data") }?).map(Filter).map_err(report)
-    })
+    // SAFETY: the caller's promise.
+    unsafe { view(data, len, out, AnyFilter::open, Filter) }
 }
 
 /// As `cribble_filter_open`, in constant time, for bytes that another checksum covers. Damage that
@@ -68,10 +67,8 @@ pub unsafe extern "C" fn cribble_filter_open_unverified(
     len: usize,
     out: Option<&mut MaybeUninit<Option<Box<Filter>>>>,
 ) -> Status {
-    create(out, || {
-        // SAFETY: by the caller's promise, the bytes outlive the only holder of this slice.
-        AnyFilter::open_unverified(unsafe { bytes(data, len, "data") }?).map(Filter).map_err(report)
-    })
+    // SAFETY: the caller's promise.
+    unsafe { view(data, len, out, AnyFilter::open_unverified, Filter) }
 }
 
 /// Frees a view.
@@ -97,7 +94,25 @@ pub unsafe extern "C" fn cribble_filter_contains(
     len: usize,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    answer(|| Ok(required(filter, "filter")?.0.contains(unsafe { bytes(key, len, "key") }?)))
+    unsafe { answer_key(filter, (key, len, "key"), |filter, key| filter.0.contains(key)) }
+}
+
+/// As `cribble_filter_contains`, for any key that starts with `prefix`. The prefix is cut to the
+/// longest form that the spec's rule stored. With no such form, or no rule, the answer is 1.
+///
+/// Ownership: nothing is kept.
+///
+/// # Safety
+///
+/// `prefix` points to `len` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cribble_filter_contains_prefix(
+    filter: Option<&Filter>,
+    prefix: *const c_void,
+    len: usize,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { answer_key(filter, (prefix, len, "prefix"), |filter, p| filter.0.contains_prefix(p)) }
 }
 
 /// As `cribble_filter_contains`, for a key's hash. It must be the hash that the filter was built

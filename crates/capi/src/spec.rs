@@ -1,6 +1,7 @@
 //! Choosing a filter and sizing it.
 
 use std::ffi::{CStr, c_char};
+use std::fmt::Display;
 use std::mem::MaybeUninit;
 use std::str::FromStr;
 
@@ -8,12 +9,23 @@ use cribble::Error;
 
 use crate::raw::{create, required, store};
 use crate::status::{Status, fail, report};
+use crate::text::Text;
+
+/// Twice what the longest spec takes.
+const TEXT_BYTES: usize = 320;
+
+/// A spec of either kind, and its text as the library writes it.
+#[derive(Debug)]
+pub(crate) struct Parsed<S> {
+    pub(crate) spec: S,
+    pub(crate) text: Text<TEXT_BYTES>,
+}
 
 /// Which family of filter, and how large. It never changes, so threads may share it.
 #[derive(Debug)]
-pub struct Spec(pub(crate) cribble::Spec);
+pub struct Spec(pub(crate) Parsed<cribble::Spec>);
 
-/// Parses a spec such as "blocked-xor:fpr=1%", "blocked:bits=10" or "ribbon:fpr=0.01".
+/// Parses a spec such as "fpr=1%", "blocked:bits=10" or "ribbon:fpr=0.01,until=/".
 ///
 /// Ownership: `text` is not kept. The caller frees `*out` with `cribble_spec_free`. It is null
 /// after a failure.
@@ -33,12 +45,14 @@ pub unsafe extern "C" fn cribble_spec_parse(
 /// # Safety
 ///
 /// Unless it is null, `text` ends in a zero byte.
-pub(crate) unsafe fn parse<S: FromStr<Err = Error>>(text: *const c_char) -> Result<S, Status> {
+pub(crate) unsafe fn parse<S: FromStr<Err = Error> + Display>(
+    text: *const c_char,
+) -> Result<Parsed<S>, Status> {
     required((!text.is_null()).then_some(()), "text")?;
     // SAFETY: not null, and terminated by the caller's promise.
     let text = unsafe { CStr::from_ptr(text) }.to_str();
     let text = text.map_err(|_| fail(Status::CribbleInvalidSpec, "the spec is not UTF-8"))?;
-    text.parse().map_err(report)
+    text.parse().map(|spec| Parsed { text: Text::of(&spec), spec }).map_err(report)
 }
 
 /// Frees a spec. Builders made from it live on.
@@ -49,6 +63,18 @@ pub extern "C" fn cribble_spec_free(spec: Option<Box<Spec>>) {
     drop(spec);
 }
 
+/// Stores in `*out` the spec's plain text, which parses to the same spec. It has no white space and
+/// none of `;{}\#`, so it can stand in a file of settings.
+///
+/// Ownership: the text is `spec`'s, and is valid until that is freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_text(
+    spec: Option<&Spec>,
+    out: Option<&mut MaybeUninit<*const c_char>>,
+) -> Status {
+    store(out, || Ok(required(spec, "spec")?.0.text.as_ptr()))
+}
+
 /// Stores the spec's `hash=` tag in `*out`. It is 0 for the hash of `cribble_hash`.
 ///
 /// Ownership: nothing is kept.
@@ -57,7 +83,18 @@ pub extern "C" fn cribble_spec_hash_tag(
     spec: Option<&Spec>,
     out: Option<&mut MaybeUninit<u8>>,
 ) -> Status {
-    store(out, || Ok(required(spec, "spec")?.0.hash_tag()))
+    store(out, || Ok(required(spec, "spec")?.0.spec.hash_tag()))
+}
+
+/// Stores in `*out` whether the spec has a prefix rule: `prefix=` or `until=`.
+///
+/// Ownership: nothing is kept.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_spec_has_prefixes(
+    spec: Option<&Spec>,
+    out: Option<&mut MaybeUninit<bool>>,
+) -> Status {
+    store(out, || Ok(required(spec, "spec")?.0.spec.prefixes().is_some()))
 }
 
 /// Stores in `*out` about how many bytes a filter of `keys` keys takes. A ribbon may come out a
@@ -70,7 +107,7 @@ pub extern "C" fn cribble_spec_estimate_bytes(
     keys: u64,
     out: Option<&mut MaybeUninit<u64>>,
 ) -> Status {
-    store(out, || required(spec, "spec")?.0.estimate_bytes(keys).map_err(report))
+    store(out, || required(spec, "spec")?.0.spec.estimate_bytes(keys).map_err(report))
 }
 
 /// Stores in `*out` about how many keys fit in a filter of `bytes` bytes.
@@ -82,7 +119,7 @@ pub extern "C" fn cribble_spec_estimate_keys(
     bytes: u64,
     out: Option<&mut MaybeUninit<u64>>,
 ) -> Status {
-    store(out, || Ok(required(spec, "spec")?.0.estimate_keys(bytes)))
+    store(out, || Ok(required(spec, "spec")?.0.spec.estimate_keys(bytes)))
 }
 
 /// Stores in `*out` the false-positive rate to expect of a filter of `keys` keys.
@@ -94,5 +131,5 @@ pub extern "C" fn cribble_spec_estimate_fpr(
     keys: u64,
     out: Option<&mut MaybeUninit<f64>>,
 ) -> Status {
-    store(out, || required(spec, "spec")?.0.estimate_fpr(keys).map_err(report))
+    store(out, || required(spec, "spec")?.0.spec.estimate_fpr(keys).map_err(report))
 }

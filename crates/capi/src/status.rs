@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::ffi::c_char;
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrayvec::ArrayString;
 use cribble::Error;
+
+use crate::text::Text;
 
 /// The outcome of a call. Later releases may add negative values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,11 +16,11 @@ use cribble::Error;
 pub enum Status {
     /// Success.
     CribbleOk = 0,
-    /// A null or misaligned pointer, or an impossible length.
+    /// A null or misaligned pointer, an impossible length, or arguments that do not go together.
     CribbleInvalidArgument = -1,
     /// The text is not a spec, or asks for what its family cannot give.
     CribbleInvalidSpec = -2,
-    /// The buffer cannot hold the filter.
+    /// The buffer cannot hold the result.
     CribbleBufferTooSmall = -3,
     /// The filter would pass a limit of its format.
     CribbleTooLarge = -4,
@@ -34,6 +35,8 @@ pub enum Status {
     CribbleNewer = -8,
     /// A bug in cribble.
     CribbleInternal = -9,
+    /// A function of the caller's reported a failure.
+    CribbleCallFailed = -10,
 }
 
 const MESSAGE_BYTES: usize = 512;
@@ -41,8 +44,7 @@ const MESSAGE_BYTES: usize = 512;
 thread_local! {
     // A fixed size, so that running out of memory can be reported. With no destructor, it is also
     // still there for the destructors of the caller's own thread-locals.
-    static MESSAGE: RefCell<ArrayString<MESSAGE_BYTES>> =
-        const { RefCell::new(ArrayString::new_const()) };
+    static MESSAGE: RefCell<Text<MESSAGE_BYTES>> = const { RefCell::new(Text::EMPTY) };
 }
 
 /// Says why the calling thread's latest failed call failed, in UTF-8. It is empty before the
@@ -51,32 +53,13 @@ thread_local! {
 /// Ownership: the library keeps the text. It is valid until the thread's next failure or its exit.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_last_error() -> *const c_char {
-    MESSAGE.with_borrow(|text| if text.is_empty() { c"".as_ptr() } else { text.as_ptr().cast() })
+    MESSAGE.with_borrow(Text::as_ptr)
 }
 
 /// Records the message for `cribble_last_error` and hands the status back.
 #[cold]
 pub(crate) fn fail(status: Status, why: impl Display) -> Status {
-    /// Keeps what fits, with room for the terminator.
-    struct Clipped<'a>(&'a mut ArrayString<MESSAGE_BYTES>);
-
-    impl Write for Clipped<'_> {
-        fn write_str(&mut self, text: &str) -> std::fmt::Result {
-            for letter in text.chars() {
-                if letter.len_utf8() >= self.0.remaining_capacity() {
-                    return Err(std::fmt::Error);
-                }
-                self.0.push(letter);
-            }
-            Ok(())
-        }
-    }
-
-    MESSAGE.with_borrow_mut(|text| {
-        text.clear();
-        let _clipped = write!(Clipped(text), "{why}");
-        text.push('\0');
-    });
+    MESSAGE.set(Text::of(why));
     status
 }
 
@@ -89,6 +72,7 @@ pub(crate) fn report(error: Error) -> Status {
         Error::NotAFilter | Error::WrongKind { .. } => Status::CribbleNotAFilter,
         Error::Damaged(_) => Status::CribbleDamaged,
         Error::Newer(_) => Status::CribbleNewer,
+        Error::NotFetched(_) | Error::Mismatch { .. } => Status::CribbleInvalidArgument,
         _ => Status::CribbleInternal,
     };
     fail(status, error)

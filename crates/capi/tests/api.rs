@@ -136,6 +136,39 @@ fn every_probe_agrees_with_rust() {
 }
 
 #[test]
+fn a_prefix_of_a_key_is_never_denied() {
+    let keys = ["t/1/a", "t/123/a", "u/7/b/c", "v"];
+    // Whether each rule rules out "t/2/x" and "t/2".
+    let rules = [
+        ("", [false, false]),
+        (",prefix=3", [true, true]),
+        (",until=/", [false, false]),
+        (",until=/,nth=2", [true, false]),
+        (",until=/,nth=every,partition=4096", [true, false]),
+    ];
+    for (rule, ruled_out) in rules {
+        let spec = format!("fpr=0.0001%{rule}");
+        let has_prefixes = get(|out| cribble_spec_has_prefixes(Some(&parse(&*spec).unwrap()), out));
+        assert_eq!(has_prefixes, Ok(!rule.is_empty()));
+
+        let mut builder = builder(&spec);
+        keys.iter().for_each(|key| add(&mut builder, key.as_bytes()));
+        let bytes = finish(&mut builder);
+        let filter = open(&bytes).unwrap();
+        let ask = |prefix: &str| unsafe {
+            cribble_filter_contains_prefix(Some(&filter), prefix.as_ptr().cast(), prefix.len())
+        };
+        assert!(keys.iter().all(|key| (0..=key.len()).all(|len| ask(&key[..len]) == 1)), "{spec}");
+        assert_eq!(["t/2/x", "t/2"].map(|prefix| ask(prefix) == 0), ruled_out, "{spec}");
+
+        // A hash has no prefixes to add.
+        unsafe { cribble_builder_add_hashes(Some(&mut builder), &7, 1) };
+        let refused = finish_into(&mut builder, &mut []).0 == CribbleInvalidSpec;
+        assert_eq!(refused, !rule.is_empty(), "{spec}");
+    }
+}
+
+#[test]
 fn sizes_agree_with_rust() {
     let text = "ribbon:fpr=0.01,hash=7";
     let (rust, handle) = (text.parse::<cribble::Spec>().unwrap(), parse(text).unwrap());
@@ -223,6 +256,7 @@ fn null_and_impossible_arguments_are_errors() {
 
         refused(out(|out| cribble_spec_parse(null(), out)), "text");
         refused(cribble_spec_parse(c"none".as_ptr(), None), "out");
+        refused(out(|out| cribble_spec_text(None, out)), "spec");
         refused(out(|out| cribble_spec_hash_tag(None, out)), "spec");
         refused(out(|out| cribble_spec_estimate_bytes(None, 1, out)), "spec");
         refused(out(|out| cribble_spec_estimate_keys(None, 1, out)), "spec");
@@ -232,7 +266,6 @@ fn null_and_impossible_arguments_are_errors() {
         refused(cribble_builder_new(Some(&spec), None), "out");
         refused(cribble_builder_add(None, null(), 0), "builder");
         refused(cribble_builder_clear(None), "builder");
-        refused(cribble_builder_set_huge_pages(None, false), "builder");
         refused(out(|len| cribble_builder_finish(None, null_mut(), 0, len)), "builder");
         refused(
             out(|len| cribble_builder_finish(Some(&mut builder), null_mut(), 999, len)),
@@ -265,6 +298,7 @@ fn a_failed_probe_counts_as_maybe() {
     assert_eq!(unsafe { cribble_filter_contains(Some(&filter), null(), 1) }, error);
     assert_eq!(unsafe { cribble_filter_contains(None, null(), 0) }, error);
     assert_eq!(cribble_filter_contains_hash(None, 0), error);
+    assert_eq!(unsafe { cribble_filter_contains_prefix(Some(&filter), null(), 1) }, error);
 
     // The bad key comes after a whole chunk has been answered.
     let mut batch = [key(b"absent"); 600];

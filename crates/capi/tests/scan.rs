@@ -5,7 +5,7 @@
 
 mod common;
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::mem::MaybeUninit;
 use std::ops::Bound::{Excluded, Included};
 use std::ptr::{null, null_mut};
@@ -64,7 +64,6 @@ fn in_rust(keys: impl Iterator<Item = Vec<u8>>) -> cribble::ScanFilter {
 #[test]
 fn builds_the_bytes_that_rust_builds() {
     let mut builder = builder();
-    assert_eq!(cribble_scan_builder_set_huge_pages(Some(&mut builder), false), CribbleOk);
     for count in [1000, 0, 1] {
         for bytes in readings().take(count) {
             unsafe { cribble_scan_builder_add(Some(&mut builder), key(&bytes).data, bytes.len()) };
@@ -77,6 +76,19 @@ fn builds_the_bytes_that_rust_builds() {
     let fpr = get(|out| cribble_scan_spec_estimate_fpr(Some(&spec), 9999, 70, out));
     assert_eq!(bytes, Ok(rust.estimate_bytes(9999, 70).unwrap()));
     assert_eq!(fpr, Ok(rust.estimate_fpr(9999, 70).unwrap()));
+}
+
+#[test]
+fn the_text_of_any_spec_is_whole_and_plain() {
+    for byte in 0..=u8::MAX {
+        let (fpr, most) = (2.345_678_901_234_567_8e-10, u64::MAX);
+        let given = format!("scan:fpr={fpr},span=60000,until={byte:#x},step={most}");
+        let spec = parse(&CString::new(&*given).unwrap()).unwrap();
+        let text = get(|out| cribble_scan_spec_text(Some(&spec), out)).unwrap();
+        let text = unsafe { CStr::from_ptr(text) }.to_str().unwrap();
+        assert_eq!(text.parse::<cribble::ScanSpec>().unwrap(), given.parse().unwrap());
+        assert!(text.bytes().all(|c| c.is_ascii_graphic() && !b";{}\\#".contains(&c)), "{text}");
+    }
 }
 
 #[test]

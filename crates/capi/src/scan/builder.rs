@@ -3,85 +3,60 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use cribble::{Buffer, Error};
-
 use super::spec::ScanSpec;
-use crate::draft::{Draft, Keys};
-use crate::raw::{bytes, create, required};
-use crate::status::{Status, guard};
+use crate::draft::{Draft, add_key, clear, drafting, finish};
+use crate::raw::{create, required};
+use crate::status::Status;
 
 /// Collects keys and builds scan filters from them. One thread may use it at a time.
 #[derive(Debug)]
 pub struct ScanBuilder(Draft<cribble::ScanBuilder>);
 
-impl Keys for cribble::ScanBuilder {
-    fn build(&mut self) -> Result<Buffer, Error> {
-        self.build().map(cribble::ScanFilter::into_bytes)
-    }
+drafting!(ScanBuilder, cribble::ScanBuilder);
 
-    fn clear(&mut self) {
-        self.clear();
-    }
-}
-
-/// Makes an empty builder. It needs no count of keys.
+/// As `cribble_builder_new`.
 ///
-/// Ownership: `spec` is copied. The caller frees `*out` with `cribble_scan_builder_free`. It is
-/// null after a failure.
+/// Ownership: as there, with `cribble_scan_builder_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_scan_builder_new(
     spec: Option<&ScanSpec>,
     out: Option<&mut MaybeUninit<Option<Box<ScanBuilder>>>>,
 ) -> Status {
-    create(out, || Ok(ScanBuilder(Draft::new(required(spec, "spec")?.0.builder()))))
+    create(out, || Ok(ScanBuilder(Draft::new(required(spec, "spec")?.0.spec.builder()))))
 }
 
-/// Frees a builder.
+/// As `cribble_builder_free`.
 ///
-/// Ownership: takes `builder`.
+/// Ownership: as there.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_scan_builder_free(builder: Option<Box<ScanBuilder>>) {
     drop(builder);
 }
 
-/// As `cribble_builder_set_huge_pages`.
+/// As `cribble_builder_add`.
 ///
-/// Ownership: `builder` stays the caller's.
-#[unsafe(no_mangle)]
-pub extern "C" fn cribble_scan_builder_set_huge_pages(
-    builder: Option<&mut ScanBuilder>,
-    huge: bool,
-) -> Status {
-    guard(|| required(builder, "builder").map(|builder| builder.0.keys.set_huge_pages(huge)))
-}
-
-/// Adds a key. Keys may come in any order and may repeat. It is enough to check the status of
-/// `cribble_scan_builder_finish`, which fails if any key was refused or there was no memory for it.
-///
-/// Ownership: `key` is not kept.
+/// Ownership: as there.
 ///
 /// # Safety
 ///
-/// `key` points to `len` bytes.
+/// As there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cribble_scan_builder_add(
     builder: Option<&mut ScanBuilder>,
     key: *const c_void,
     len: usize,
 ) -> Status {
-    Draft::add(builder.map(|builder| &mut builder.0), |keys| {
-        // SAFETY: the caller's promise.
-        unsafe { bytes(key, len, "key") }.map(|key| keys.add(key))
-    })
+    // SAFETY: the caller's promise.
+    unsafe { add_key(builder, key, len, cribble::ScanBuilder::add) }
 }
 
 /// As `cribble_builder_finish`.
 ///
-/// Ownership: `buffer` stays the caller's and is not kept.
+/// Ownership: as there.
 ///
 /// # Safety
 ///
-/// `buffer` points to room for `capacity` bytes, at any alignment.
+/// As there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cribble_scan_builder_finish(
     builder: Option<&mut ScanBuilder>,
@@ -90,13 +65,13 @@ pub unsafe extern "C" fn cribble_scan_builder_finish(
     len: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe { Draft::finish(builder.map(|builder| &mut builder.0), buffer, capacity, len) }
+    unsafe { finish(builder, buffer, capacity, len) }
 }
 
-/// Drops the builder's keys and forgets its failures. It keeps its memory for the next filter.
+/// As `cribble_builder_clear`.
 ///
-/// Ownership: `builder` stays the caller's.
+/// Ownership: as there.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_scan_builder_clear(builder: Option<&mut ScanBuilder>) -> Status {
-    guard(|| required(builder, "builder").map(|builder| builder.0.clear()))
+    clear(builder)
 }

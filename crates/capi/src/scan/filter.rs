@@ -7,10 +7,11 @@ use std::ops::Bound;
 use arrayvec::ArrayVec;
 use cribble::Filter as _;
 
-use crate::answer::{answer, answer_batch};
+use crate::answer::{answer, answer_batch, answer_key};
 use crate::filter::Key;
-use crate::raw::{array, bytes, create, required, store};
-use crate::status::{Status, report};
+use crate::raw::{array, bytes, required, store};
+use crate::status::Status;
+use crate::view::view;
 
 /// Ranges converted at a time, on the stack.
 const CHUNK: usize = 256;
@@ -30,51 +31,43 @@ pub struct Range {
     pub last: Key,
 }
 
-/// Opens a scan filter at any address, and checks every byte against its checksum.
+/// As `cribble_filter_open`, for a scan filter.
 ///
-/// Ownership: `data` is borrowed, not copied. The caller frees `*out` with
-/// `cribble_scan_filter_free`. It is null after a failure.
+/// Ownership: as there, with `cribble_scan_filter_free`.
 ///
 /// # Safety
 ///
-/// `data` points to `len` bytes, which stay there unchanged until the filter is freed.
+/// As there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cribble_scan_filter_open(
     data: *const c_void,
     len: usize,
     out: Option<&mut MaybeUninit<Option<Box<ScanFilter>>>>,
 ) -> Status {
-    create(out, || {
-        // SAFETY: by the caller's promise, the bytes outlive the only holder of this slice.
-        let data = unsafe { bytes(data, len, "data") }?;
-        cribble::ScanFilter::open(data).map(ScanFilter).map_err(report)
-    })
+    // SAFETY: the caller's promise.
+    unsafe { view(data, len, out, cribble::ScanFilter::open, ScanFilter) }
 }
 
-/// As `cribble_scan_filter_open`, in constant time, for bytes that another checksum covers. Damage
-/// that it misses can give wrong answers, but never a read outside the bytes.
+/// As `cribble_filter_open_unverified`, for a scan filter.
 ///
-/// Ownership: as for `cribble_scan_filter_open`.
+/// Ownership: as there, with `cribble_scan_filter_free`.
 ///
 /// # Safety
 ///
-/// As for `cribble_scan_filter_open`.
+/// As there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cribble_scan_filter_open_unverified(
     data: *const c_void,
     len: usize,
     out: Option<&mut MaybeUninit<Option<Box<ScanFilter>>>>,
 ) -> Status {
-    create(out, || {
-        // SAFETY: by the caller's promise, the bytes outlive the only holder of this slice.
-        let data = unsafe { bytes(data, len, "data") }?;
-        cribble::ScanFilter::open_unverified(data).map(ScanFilter).map_err(report)
-    })
+    // SAFETY: the caller's promise.
+    unsafe { view(data, len, out, cribble::ScanFilter::open_unverified, ScanFilter) }
 }
 
-/// Frees a view.
+/// As `cribble_filter_free`.
 ///
-/// Ownership: takes `filter`. Its bytes stay the caller's, who may now free them.
+/// Ownership: as there.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_scan_filter_free(filter: Option<Box<ScanFilter>>) {
     drop(filter);
@@ -142,11 +135,8 @@ pub unsafe extern "C" fn cribble_scan_filter_overlaps_prefix(
     prefix: *const c_void,
     len: usize,
 ) -> c_int {
-    answer(|| {
-        // SAFETY: the caller's promise.
-        let prefix = unsafe { bytes(prefix, len, "prefix") }?;
-        Ok(required(filter, "filter")?.0.overlaps_prefix(prefix))
-    })
+    // SAFETY: the caller's promise.
+    unsafe { answer_key(filter, (prefix, len, "prefix"), |filter, p| filter.0.overlaps_prefix(p)) }
 }
 
 /// As `cribble_scan_filter_overlaps`, for one key.
@@ -163,7 +153,7 @@ pub unsafe extern "C" fn cribble_scan_filter_contains(
     len: usize,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    answer(|| Ok(required(filter, "filter")?.0.contains(unsafe { bytes(key, len, "key") }?)))
+    unsafe { answer_key(filter, (key, len, "key"), |filter, key| filter.0.contains(key)) }
 }
 
 /// Sets `out[i]` to whether the set may have a key in `ranges[i]`. The cache misses of a batch

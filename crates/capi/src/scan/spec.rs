@@ -4,22 +4,21 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use crate::raw::{create, required, store};
-use crate::spec::parse;
+use crate::spec::{Parsed, parse};
 use crate::status::{Status, report};
 
 /// How a scan filter splits its keys, and how large it is. It never changes, so threads may share
 /// it.
 #[derive(Debug)]
-pub struct ScanSpec(pub(crate) cribble::ScanSpec);
+pub struct ScanSpec(pub(crate) Parsed<cribble::ScanSpec>);
 
-/// Parses a spec such as "scan:bits=17" or "scan:fpr=0.25%,span=32,stem=12".
+/// As `cribble_spec_parse`, for a spec such as "scan:bits=17" or "scan:fpr=0.25%,span=32,stem=12".
 ///
-/// Ownership: `text` is not kept. The caller frees `*out` with `cribble_scan_spec_free`. It is null
-/// after a failure.
+/// Ownership: as there, with `cribble_scan_spec_free`.
 ///
 /// # Safety
 ///
-/// `text` ends in a zero byte.
+/// As there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cribble_scan_spec_parse(
     text: *const c_char,
@@ -29,12 +28,23 @@ pub unsafe extern "C" fn cribble_scan_spec_parse(
     create(out, || unsafe { parse(text) }.map(ScanSpec))
 }
 
-/// Frees a spec. Builders made from it live on.
+/// As `cribble_spec_free`.
 ///
-/// Ownership: takes `spec`.
+/// Ownership: as there.
 #[unsafe(no_mangle)]
 pub extern "C" fn cribble_scan_spec_free(spec: Option<Box<ScanSpec>>) {
     drop(spec);
+}
+
+/// As `cribble_spec_text`.
+///
+/// Ownership: as there.
+#[unsafe(no_mangle)]
+pub extern "C" fn cribble_scan_spec_text(
+    spec: Option<&ScanSpec>,
+    out: Option<&mut MaybeUninit<*const c_char>>,
+) -> Status {
+    store(out, || Ok(required(spec, "spec")?.0.text.as_ptr()))
 }
 
 /// Stores in `*out` about how many bytes a filter takes for `keys` keys that have `stems` stems
@@ -48,7 +58,7 @@ pub extern "C" fn cribble_scan_spec_estimate_bytes(
     stems: u64,
     out: Option<&mut MaybeUninit<u64>>,
 ) -> Status {
-    store(out, || required(spec, "spec")?.0.estimate_bytes(keys, stems).map_err(report))
+    store(out, || required(spec, "spec")?.0.spec.estimate_bytes(keys, stems).map_err(report))
 }
 
 /// Stores in `*out` the chance that such a filter passes an empty range of the spec's span.
@@ -61,5 +71,5 @@ pub extern "C" fn cribble_scan_spec_estimate_fpr(
     stems: u64,
     out: Option<&mut MaybeUninit<f64>>,
 ) -> Status {
-    store(out, || required(spec, "spec")?.0.estimate_fpr(keys, stems).map_err(report))
+    store(out, || required(spec, "spec")?.0.spec.estimate_fpr(keys, stems).map_err(report))
 }
