@@ -2,17 +2,18 @@
 
 use core::ops::Range;
 
-use crate::arch::Backend;
+use crate::arch::{Backend, Shortcut};
 use crate::error::Result;
 use crate::families::blocked::Blocked;
 use crate::families::blocked_xor::Xor;
 use crate::families::ribbon::Bumped;
 use crate::families::{
-    Basis, BlockedBloom, BlockedXor, Design, Region, Ribbon, Source, Whole, with_design,
+    Basis, BlockedBloom, BlockedXor, Design, Region, Ribbon, Source, Whole, prefetch_line,
+    shortcut, with_design,
 };
 use crate::key::{KeyColumns, KeyHash, PrefixRule};
 use crate::partitioned::layout::{Footer, Partitions};
-use crate::probe::{Filter, HashFilter, probes_by_key};
+use crate::probe::{Filter, HashFilter, Kernel, Located, probes_by_key};
 use crate::store::{Buffer, Family, Routing, Trailer, stored_filter};
 
 /// Any stored filter that needs only a key's hash, as a view of its bytes: every family, whole or
@@ -39,9 +40,11 @@ pub struct AnyFilter<B = Buffer> {
     region: Region,
     /// Where the index lies, if the filter is partitioned.
     footer: Footer,
+    /// The way to a line, if the filter is a whole one of a family that has a shared [`Kernel`].
+    shortcut: Shortcut,
 }
 
-stored_filter!(AnyFilter);
+stored_filter!(AnyFilter, find_shortcut);
 
 impl<B: AsRef<[u8]>> AnyFilter<B> {
     #[inline(always)]
@@ -50,12 +53,37 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
         // Some engines open a filter at every probe, so the usual checks inline into a caller.
         let of_lines = sound::<Blocked>(all, Family::Blocked);
         if let Some(trailer) = of_lines.or_else(|| sound::<Xor>(all, Family::BlockedXor)) {
-            let (region, footer) = Default::default();
-            return Ok(Self { bytes, trailer, backend, region, footer });
+            return Ok(Self::new(bytes, trailer, backend, Default::default()));
         }
         let trailer = sound::<Bumped<2>>(all, Family::Ribbon).map_or_else(|| check(all), Ok)?;
         let footer = trailer.routing.map_or_else(Footer::default, |_| Footer::of(all));
-        Ok(Self { trailer, region: Region::of(trailer.body(all)), footer, bytes, backend })
+        let region = Region::of(trailer.body(all));
+        Ok(Self::new(bytes, trailer, backend, (region, footer)))
+    }
+
+    #[inline(always)]
+    fn new(
+        bytes: B,
+        trailer: Trailer,
+        backend: Backend,
+        (region, footer): (Region, Footer),
+    ) -> Self {
+        let mut this = Self { bytes, trailer, backend, region, footer, shortcut: Shortcut::NONE };
+        this.find_shortcut();
+        this
+    }
+
+    #[inline(always)]
+    fn find_shortcut(&mut self) {
+        let Trailer { family, routing, k, .. } = self.trailer;
+        let kernel = routing.map_or(with_design!(family, |D| D::kernel(k)), |_| Kernel::Own);
+        self.shortcut = shortcut(kernel, self.backend, self.as_bytes(), &self.trailer);
+    }
+
+    /// For a filter that has a shortcut.
+    #[inline(always)]
+    fn kernel(&self) -> Kernel {
+        if self.trailer.family == Family::BlockedXor { Kernel::Xor } else { Kernel::Bloom }
     }
 
     /// Whether any key may start with this prefix. It is cut to the longest form that the spec's
@@ -87,6 +115,15 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
             None => self.whole().rate(&self.trailer, basis),
             Some(_) => self.routed().rate(&self.trailer, basis),
         }
+    }
+
+    #[inline(never)]
+    fn locate_otherwise(&self, hash: u64) -> Located<'_> {
+        let Trailer { family, routing, k, .. } = self.trailer;
+        with_design!(family, |D| match routing {
+            None => D::locate(self.whole(), self.backend, k, hash),
+            Some(_) => D::locate(self.routed(), self.backend, k, hash),
+        })
     }
 
     #[inline(always)]
@@ -172,8 +209,14 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
     fn contains_hash(&self, hash: KeyHash) -> bool {
         let Self { trailer, backend, region, footer, .. } = *self;
         let hash = hash.to_raw();
-        let answer = match self.trailer.routing {
-            None => inlined(self.whole(), trailer, backend, hash),
+        if let Some(line) = self.shortcut.line(self.as_bytes(), hash) {
+            return self.kernel().test_one(line, hash);
+        }
+        let answer = match trailer.routing {
+            None => (trailer.family == Family::Ribbon).then(
+                #[inline(always)]
+                || Bumped::<2>::contains(self.whole(), backend, trailer.k, hash),
+            ),
             Some(_) => inlined(self.routed(), trailer, backend, hash),
         };
         // Lending copies lets a caller keep the filter itself in registers.
@@ -192,11 +235,16 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
 
     #[inline]
     fn prefetch(&self, hash: KeyHash) {
-        let (hash, Trailer { family, routing, k, .. }) = (hash.to_raw(), self.trailer);
-        with_design!(family, |D| match routing {
-            None => D::prefetch(self.whole(), k, hash),
-            Some(_) => D::prefetch(self.routed(), k, hash),
-        });
+        self.locate(hash);
+    }
+
+    #[inline(always)]
+    fn locate(&self, hash: KeyHash) -> Located<'_> {
+        let Some((_, line)) = self.shortcut.line(self.as_bytes(), hash.to_raw()) else {
+            return self.locate_otherwise(hash.to_raw());
+        };
+        prefetch_line(line);
+        Located { line, kernel: self.kernel(), backend: self.backend }
     }
 
     fn hash_tag(&self) -> u8 {
@@ -211,7 +259,7 @@ macro_rules! from_typed {
             fn from(filter: $name<B>) -> Self {
                 let (trailer, backend) = (Trailer::of(filter.as_bytes()), filter.backend());
                 let region = Region::of(trailer.body(filter.as_bytes()));
-                Self { bytes: filter.into_bytes(), trailer, backend, region, footer: Footer::default() }
+                Self::new(filter.into_bytes(), trailer, backend, (region, Footer::default()))
             }
         }
     )+};

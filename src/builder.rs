@@ -203,7 +203,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If the columns' number or names differ from those given before, if their names take 64 KiB,
+    /// If the columns' number or names differ from those given before, if their names take over 65,000 bytes,
     /// or if memory runs out.
     pub fn describe(&mut self, columns: &[KeyColumn]) -> Result<()> {
         let description = &mut self.writer.description;

@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use cribble::lsm::{Counts, Health, Stats, probe_all};
-use cribble::{AnyFilter, AtomicBloom, Filter, HashFilter, KeyHash, MutableBloom, Spec};
+use cribble::lsm::{Counts, Health, Stats, probe_all, probe_all_tagged};
+use cribble::{
+    AnyFilter, AtomicBloom, Backend, Buffer, Filter, HashFilter, KeyHash, MutableBloom, Spec,
+};
 
 fn hashes(keys: std::ops::Range<u64>) -> Vec<KeyHash> {
     keys.map(KeyHash::of_u64).collect()
@@ -82,11 +84,54 @@ impl HashFilter for Logged<'_> {
 }
 
 #[test]
-fn all_are_prefetched_before_any_is_probed() {
+fn filters_are_prefetched_together_and_only_when_their_answers_are_near() {
     let log = RefCell::default();
-    let filters: Vec<_> = (0..50).map(|_| Logged(&log)).collect();
-    assert_eq!(probe_all(&filters, KeyHash::of(b"apple")).take(2).count(), 2);
-    assert_eq!(*log.borrow(), "f".repeat(50) + "pp");
+    let filters: Vec<_> = (0..2000).map(|_| Logged(&log)).collect();
+    let mut answers = probe_all(&filters, KeyHash::of(b"apple"));
+    for (taken, probed) in [(1, 24), (23, 0), (1, 64)] {
+        assert_eq!(answers.by_ref().take(taken).count(), taken);
+        assert_eq!(log.take(), "f".repeat(probed) + &"p".repeat(probed));
+    }
+    assert_eq!(answers.count(), 1975);
+}
+
+#[test]
+fn any_number_of_filters_of_one_family_answer_as_they_do_alone() {
+    for text in [
+        "blocked-xor:fpr=3%",
+        "blocked:bits=10",
+        "blocked:bits=4",
+        "blocked-xor:bits=6,partition=256",
+    ] {
+        let spec: Spec = text.parse().unwrap();
+        let built: Vec<_> = (0..100).map(|i| spec.build(&hashes(i..i + 9 * i)).unwrap()).collect();
+        let buffers = Buffer::copy_all(&built).unwrap();
+        assert!(buffers.iter().all(|buffer| buffer.as_ptr().addr() % 64 == 0));
+        let mut filters: Vec<_> =
+            buffers.into_iter().map(|it| AnyFilter::open(it).unwrap()).collect();
+        for backend in Backend::available() {
+            filters.iter_mut().for_each(|filter| filter.set_backend(backend));
+            for (count, hash) in (0..=100).zip(hashes(0..1010).into_iter().step_by(10)) {
+                let alone = built[..count].iter().map(|filter| filter.contains_hash(hash));
+                assert!(probe_all(&filters[..count], hash).eq(alone), "{text}, {count}, {backend}");
+            }
+        }
+        // The last of the buffers keeps the memory of them all.
+        let last = filters.pop().unwrap();
+        drop(filters);
+        assert_eq!(last.as_bytes(), built[99].as_bytes());
+    }
+}
+
+#[test]
+fn a_filter_of_another_hash_says_maybe() {
+    let build = |tag| Spec::for_fpr(0.001).unwrap().with_hash_tag(tag).build(&[]).unwrap();
+    for other in [0, 5, 24, 39] {
+        let filters: Vec<_> = (0..40).map(|i| build(u8::from(i == other))).collect();
+        let hash = KeyHash::of(b"apple");
+        assert!(probe_all(&filters, hash).eq((0..40).map(|i| i == other)));
+        assert!(probe_all_tagged(&filters, hash, 1).eq((0..40).map(|i| i != other)));
+    }
 }
 
 #[test]

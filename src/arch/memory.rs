@@ -40,6 +40,9 @@ enum Owner {
     Heap(AVec<u8, ConstAlign<ALIGN>>),
     #[cfg(all(feature = "std", target_os = "linux"))]
     Mapping(super::huge_pages::Mapping),
+    /// Memory that was cut up, and is not itself read or written any more.
+    #[cfg(target_has_atomic = "ptr")]
+    Part(alloc::sync::Arc<Memory>),
 }
 
 // SAFETY: it owns its bytes as a `Box<[u8]>` does.
@@ -69,6 +72,20 @@ impl Memory {
         // SAFETY: the vector has room for `len` bytes, and is not touched again until it is dropped.
         unsafe { start.write_bytes(0, len) };
         Ok(Self { start, len, _owner: Owner::Heap(heap) })
+    }
+
+    /// Parts of these lengths, each from the start of a cache line, for as long as there is room. The
+    /// whole is given back with the last of them.
+    #[cfg(target_has_atomic = "ptr")]
+    pub(crate) fn cut(self, lens: impl Iterator<Item = usize>) -> impl Iterator<Item = Self> {
+        let (whole, mut used) = (alloc::sync::Arc::new(self), 0);
+        lens.map_while(move |len| {
+            let at = usize::checked_next_multiple_of(used, ALIGN)?;
+            used = at.checked_add(len).filter(|&end| end <= whole.len)?;
+            // SAFETY: the part lies within the whole, and after every earlier part.
+            let start = unsafe { whole.start.add(at) };
+            Some(Self { start, len, _owner: Owner::Part(whole.clone()) })
+        })
     }
 
     #[inline(always)]

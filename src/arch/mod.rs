@@ -14,8 +14,8 @@ mod pipeline;
 mod reduce;
 
 pub use isa::Backend;
-pub(crate) use isa::{Isa, Select, Simd, Splice, dispatch, dispatch_one};
-pub(crate) use kernels::assembly::Inline;
+pub(crate) use isa::{Isa, Lanes, MOST_LANES, Select, Simd, Splice, bools, dispatch, dispatch_one};
+pub(crate) use kernels::assembly::{Inline, Shortcut};
 #[cfg(all(target_has_atomic = "32", target_has_atomic = "ptr"))]
 pub(crate) use memory::Atomics;
 pub(crate) use memory::Memory;

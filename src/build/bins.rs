@@ -42,16 +42,9 @@ impl Bins {
         bin_of: impl Fn(T) -> usize,
         out: &mut [T],
     ) -> Result<()> {
-        let edges = self.edges.fit(bins + 1)?;
-        self.bins = bins;
-        edges.fill(0);
-        // Entry `b + 1` is bin `b`'s count, then its write position, and so at last its end.
-        let next = &mut edges[1..];
+        let next = self.counts(bins)?;
         items.clone().for_each(|item| next[bin_of(item)] += 1);
-        let mut total = 0;
-        for count in next.iter_mut() {
-            total += core::mem::replace(count, total);
-        }
+        to_starts(next);
         let mut place = move |item| {
             let next = &mut next[bin_of(item)];
             core::mem::replace(next, *next + 1) as usize
@@ -84,6 +77,41 @@ impl Bins {
         Ok(())
     }
 
+    /// As [`sort`](Self::sort) for items that lie in slices, and twice as fast. Their bins are found
+    /// eight at a time, before any is counted: a CPU that has seen two items share a bin makes each
+    /// later load wait until the addresses of all earlier stores are known.
+    #[inline(always)]
+    pub(crate) fn sort_slices<'a>(
+        &mut self,
+        slices: impl Iterator<Item = &'a [u64]> + Clone,
+        bins: usize,
+        bin_of: impl Fn(u64) -> usize + Copy,
+        out: &mut [u64],
+    ) -> Result<()> {
+        let next = self.counts(bins)?;
+        let mut later = slices.clone().skip(1);
+        for items in slices.clone() {
+            // A short slice is over before the CPU has seen that it is a stream.
+            let ahead: &[u8] = bytemuck::cast_slice(later.next().unwrap_or_default());
+            (0..ahead.len().min(4096)).step_by(64).for_each(|at| prefetch(ahead, at));
+            count(items, bin_of, next);
+        }
+        to_starts(next);
+        for items in slices {
+            place(items, bin_of, next, out);
+        }
+        Ok(())
+    }
+
+    /// Zeros, of which entry `b` is to be bin `b`'s count, then its write position, and so at last
+    /// its end.
+    fn counts(&mut self, bins: usize) -> Result<&mut [u32]> {
+        let edges = self.edges.fit(bins + 1)?;
+        self.bins = bins;
+        edges.fill(0);
+        Ok(&mut edges[1..])
+    }
+
     /// Drops the repeats from each bin of the `sorted` items that has more than `most`.
     pub(crate) fn thin(&mut self, sorted: &mut [u64], most: usize) {
         let (mut start, mut dropped) = (0, 0);
@@ -102,4 +130,58 @@ impl Bins {
     pub(crate) fn range(&self, bin: usize) -> core::ops::Range<usize> {
         self.edges[bin] as usize..self.edges[bin + 1] as usize
     }
+}
+
+fn to_starts(counts: &mut [u32]) {
+    let mut total = 0;
+    for count in counts {
+        total += core::mem::replace(count, total);
+    }
+}
+
+#[inline(never)]
+fn count(items: &[u64], bin_of: impl Fn(u64) -> usize, counts: &mut [u32]) {
+    let (eights, rest) = items.as_chunks::<8>();
+    for eight in eights {
+        for bin in bins_of(eight, &bin_of) {
+            counts[bin] += 1;
+        }
+    }
+    rest.iter().for_each(|&item| counts[bin_of(item)] += 1);
+}
+
+/// Stores leave the CPU in order, so each that missed the cache would hold up the rest. Places are
+/// therefore prefetched for some items, and then written.
+#[inline(never)]
+fn place(items: &[u64], bin_of: impl Fn(u64) -> usize, next: &mut [u32], out: &mut [u64]) {
+    // A few hundred places stay in the first-level cache, and it is their next lines that are missing.
+    let ahead = if next.len() <= STREAMS { 16 } else { 0 };
+    let mut take = |bin: usize| {
+        next[bin] += 1;
+        next[bin] as usize - 1
+    };
+    let ((eights, rest), mut places) = (items.as_chunks::<8>(), [[0; 8]; 8]);
+    for eights in eights.chunks(places.len()) {
+        let bytes = &bytemuck::cast_slice(out)[8 * out.len().min(ahead)..];
+        for (places, eight) in places.iter_mut().zip(eights) {
+            for (at, bin) in places.iter_mut().zip(bins_of(eight, &bin_of)) {
+                *at = take(bin);
+                prefetch(bytes, at.wrapping_mul(8));
+            }
+        }
+        for (&at, &item) in places.as_flattened().iter().zip(eights.as_flattened()) {
+            out[at] = item;
+        }
+    }
+    rest.iter().for_each(|&item| out[take(bin_of(item))] = item);
+}
+
+#[inline(always)]
+fn bins_of(items: &[u64; 8], bin_of: impl Fn(u64) -> usize) -> [usize; 8] {
+    let mut bins = [0; 8];
+    for (bin, &item) in bins.iter_mut().zip(items) {
+        *bin = bin_of(item);
+    }
+    // Otherwise the compiler moves each item's work back down to where its bin is used.
+    core::hint::black_box(bins)
 }

@@ -33,7 +33,7 @@ impl TaskSort {
         &mut self,
         hashes: Hashes,
         groups: usize,
-        group_of: impl Fn(u64) -> usize + Sync,
+        group_of: impl Fn(u64) -> usize + Copy + Sync,
     ) -> Result<()> {
         let all = hashes.all();
         let slice_len = all.len().div_ceil(TASKS).max(TASK_KEYS);
@@ -46,9 +46,9 @@ impl TaskSort {
             let (before, input) = all.split_at(number * slice_len);
             let input = &input[..out.len()];
             if hashes.len() == all.len() {
-                bins.sort(input.iter().copied(), groups, &group_of, out)?;
+                bins.sort_slices([input].into_iter(), groups, group_of, out)?;
             } else {
-                bins.sort(without_repeats(input, before.last().copied()), groups, &group_of, out)?;
+                bins.sort(without_repeats(input, before.last().copied()), groups, group_of, out)?;
             }
             bins.thin(out, crowded((slice_len / groups) as u64) as usize);
             Ok(())
@@ -60,9 +60,9 @@ impl TaskSort {
     }
 
     #[inline(always)]
-    pub(crate) fn hashes(&self, group: usize) -> impl Iterator<Item = u64> + Clone {
+    pub(crate) fn hashes(&self, group: usize) -> impl Iterator<Item = &[u64]> + Clone {
         let slices = self.slices.iter().zip(self.hashes.chunks(self.slice_len));
-        slices.flat_map(move |(bins, hashes)| &hashes[bins.range(group)]).copied()
+        slices.map(move |(bins, hashes)| &hashes[bins.range(group)])
     }
 }
 

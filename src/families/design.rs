@@ -5,6 +5,7 @@ use super::{Shape, Source};
 use crate::arch::Backend;
 use crate::build::Hashes;
 use crate::error::Result;
+use crate::probe::{Kernel, Located};
 
 /// What is fixed about a family.
 pub(crate) struct Facts {
@@ -154,6 +155,22 @@ pub(crate) trait Design {
     );
 
     fn prefetch<'a>(source: impl Source<'a>, k: u8, hash: u64);
+
+    /// The kernel that tests a line, if it is one that filters share.
+    #[inline(always)]
+    fn kernel(_k: u8) -> Kernel {
+        Kernel::Own
+    }
+
+    /// As [`prefetch`](Self::prefetch), and names the line if a shared kernel can test it.
+    #[inline(always)]
+    fn locate<'a>(source: impl Source<'a>, backend: Backend, k: u8, hash: u64) -> Located<'a> {
+        Self::prefetch(source, k, hash);
+        match Self::kernel(k) {
+            Kernel::Own => Located::ELSEWHERE,
+            kernel => Located { line: source.line(hash), kernel, backend },
+        }
+    }
 
     fn rate(payload: Payload, basis: Basis) -> f64;
 }

@@ -2,8 +2,12 @@
 
 use super::rate::{fixed_share, mean_over_loads};
 use super::{Payload, Source};
-use crate::arch::{LEAD, Line, pipeline_with_lead, prefetch, worth_prefetching};
+use crate::arch::{
+    Backend, LEAD, Line, Shortcut, bools, pipeline_with_lead, prefetch, worth_prefetching,
+};
 use crate::error::{Error, Result};
+use crate::probe::Kernel;
+use crate::store::Trailer;
 
 pub(crate) const LINE: usize = size_of::<Line>();
 
@@ -73,9 +77,23 @@ pub(super) fn capped_rate(
 /// Prefetches both ends of a line. In bytes that are not aligned, as in an engine's block cache, they
 /// lie in two cache lines.
 #[inline(always)]
-pub(super) fn prefetch_line(line: &Line) {
+pub(crate) fn prefetch_line(line: &Line) {
     prefetch(line, 0);
     prefetch(line, LINE - 1);
+}
+
+/// The shortcut to the lines of the whole filter in `bytes`, which this `kernel` tests.
+#[inline(always)]
+pub(crate) fn shortcut(
+    kernel: Kernel,
+    backend: Backend,
+    bytes: &[u8],
+    trailer: &Trailer,
+) -> Shortcut {
+    match kernel {
+        Kernel::Own => Shortcut::NONE,
+        _ => Shortcut::new(backend, bytes.len(), trailer.tail_len()),
+    }
 }
 
 /// Answers a batch, eight keys at a time by `test_eight` and the rest by `test`.
@@ -84,7 +102,7 @@ pub(super) fn probe_batch<'a>(
     source: impl Source<'a>,
     hashes: &[u64],
     out: &mut [bool],
-    test_eight: impl Fn([&'a Line; 8], &[u64; 8]) -> [bool; 8],
+    test_eight: impl Fn([&'a Line; 8], &[u64; 8]) -> u8,
     test: impl Fn(&'a Line, u64) -> bool,
 ) {
     // Settled here, it is not asked again for each key.
@@ -108,14 +126,14 @@ pub(super) fn probe_batch<'a>(
                 (lines, eight)
             },
             #[inline(always)]
-            |(lines, eight)| test_eight(lines, eight),
+            |(lines, eight)| bools(test_eight(lines, eight)),
         );
     } else {
         // A hash that is loaded again goes to all lanes in one instruction. The compiler would keep it
         // in a register, from which that takes two shuffles.
         let again = core::hint::black_box(eights);
         for ((out, eight), again) in out.iter_mut().zip(eights).zip(again) {
-            *out = test_eight(lines_of(source, eight), again);
+            *out = bools(test_eight(lines_of(source, eight), again));
         }
     }
     for (answer, &hash) in out_rest.iter_mut().zip(rest) {

@@ -25,7 +25,7 @@ mod views;
 
 pub(crate) use by_name::{facts, with_design};
 pub(crate) use design::{Basis, Design, Facts, Payload, Reach, Scale};
-pub(crate) use lines::LINE;
+pub(crate) use lines::{LINE, prefetch_line, shortcut};
 pub(crate) use payload_builder::PayloadBuilder;
 pub(crate) use shape::{Region, Shape};
 pub(crate) use source::{Source, Whole, missing_line};

@@ -3,16 +3,23 @@
 use super::blocked::Blocked;
 use super::blocked_xor::Xor;
 use super::ribbon::Bumped;
-use super::{Design, Region, Source, Whole};
-use crate::arch::Backend;
+use super::{Design, Region, Source, Whole, prefetch_line, shortcut};
+use crate::arch::{Backend, Shortcut};
 use crate::error::Result;
+use crate::probe::{Kernel, Located};
 use crate::store::{Buffer, Family, Trailer, stored_filter};
+
+#[cold]
+#[inline(never)]
+fn the_long_way<D: Design>(payload: &[u8], backend: Backend, k: u8, hash: u64) -> bool {
+    D::contains(Whole::of(payload), backend, k, hash)
+}
 
 /// The traits of a view of a whole filter of a known family. The type has the methods `source`,
 /// `probe` and `fetch`: the last two are its own design's, so that they inline. Given a family whose
-/// payload is lines, and its design, this writes those methods and `read` too.
+/// payload is lines, its design and its usual kernel, this writes those methods and `read` too.
 macro_rules! typed_probes {
-    ($name:ident, $family:expr, $design:ident) => {
+    ($name:ident, $family:expr, $design:ident, $kernel:expr) => {
         impl<B: AsRef<[u8]>> $name<B> {
             #[inline]
             fn read(bytes: B) -> Result<Self> {
@@ -21,7 +28,16 @@ macro_rules! typed_probes {
                     return Err(trailer.wrong_kind($family.name()));
                 }
                 $design::check(trailer.body(bytes.as_ref()), trailer.k)?;
-                Ok(Self { bytes, trailer, backend: Backend::best() })
+                let mut this =
+                    Self { bytes, trailer, backend: Backend::best(), shortcut: Shortcut::NONE };
+                this.find_shortcut();
+                Ok(this)
+            }
+
+            #[inline(always)]
+            fn find_shortcut(&mut self) {
+                let kernel = $design::kernel(self.trailer.k);
+                self.shortcut = shortcut(kernel, self.backend, self.as_bytes(), &self.trailer);
             }
 
             #[inline(always)]
@@ -31,12 +47,24 @@ macro_rules! typed_probes {
 
             #[inline(always)]
             fn probe(&self, hash: u64) -> bool {
-                $design::contains(self.source(), self.backend, self.trailer.k, hash)
+                match self.shortcut.line(self.as_bytes(), hash) {
+                    Some(line) => $kernel.test_one(line, hash),
+                    None => the_long_way::<$design>(
+                        self.source().bytes,
+                        self.backend,
+                        self.trailer.k,
+                        hash,
+                    ),
+                }
             }
 
             #[inline(always)]
-            fn fetch(&self, hash: u64) {
-                $design::prefetch(self.source(), self.trailer.k, hash);
+            fn fetch(&self, hash: u64) -> Located<'_> {
+                let Some((_, line)) = self.shortcut.line(self.as_bytes(), hash) else {
+                    return $design::locate(self.source(), self.backend, self.trailer.k, hash);
+                };
+                prefetch_line(line);
+                Located { line, kernel: $kernel, backend: self.backend }
             }
         }
 
@@ -79,6 +107,11 @@ macro_rules! typed_probes {
                 self.fetch(hash.to_raw());
             }
 
+            #[inline(always)]
+            fn locate(&self, hash: $crate::key::KeyHash) -> Located<'_> {
+                self.fetch(hash.to_raw())
+            }
+
             fn hash_tag(&self) -> u8 {
                 self.trailer.hash_tag
             }
@@ -104,10 +137,11 @@ pub struct BlockedXor<B = Buffer> {
     bytes: B,
     trailer: Trailer,
     backend: Backend,
+    shortcut: Shortcut,
 }
 
-stored_filter!(BlockedXor);
-typed_probes!(BlockedXor, Family::BlockedXor, Xor);
+stored_filter!(BlockedXor, find_shortcut);
+typed_probes!(BlockedXor, Family::BlockedXor, Xor, Kernel::Xor);
 
 /// A blocked Bloom filter, as a view of its stored bytes. A probe reads one cache line.
 ///
@@ -125,10 +159,11 @@ pub struct BlockedBloom<B = Buffer> {
     bytes: B,
     trailer: Trailer,
     backend: Backend,
+    shortcut: Shortcut,
 }
 
-stored_filter!(BlockedBloom);
-typed_probes!(BlockedBloom, Family::Blocked, Blocked);
+stored_filter!(BlockedBloom, find_shortcut);
+typed_probes!(BlockedBloom, Family::Blocked, Blocked, Kernel::Bloom);
 
 /// A ribbon filter of either width, as a view of its stored bytes.
 ///
@@ -180,11 +215,11 @@ impl<B: AsRef<[u8]>> Ribbon<B> {
     }
 
     #[inline(always)]
-    fn fetch(&self, hash: u64) {
+    fn fetch(&self, hash: u64) -> Located<'_> {
         if self.trailer.family == Family::Ribbon {
-            Bumped::<2>::prefetch(self.source(), 0, hash);
+            Bumped::<2>::locate(self.source(), self.backend, 0, hash)
         } else {
-            Bumped::<4>::prefetch(self.source(), 0, hash);
+            Bumped::<4>::locate(self.source(), self.backend, 0, hash)
         }
     }
 }

@@ -1,13 +1,25 @@
 //! One hash against many filters.
 
-use crate::key::KeyHash;
-use crate::probe::HashFilter;
+use arrayvec::ArrayVec;
 
-/// Prefetches `hash` in every filter, and returns their answers in order.
+use crate::key::KeyHash;
+use crate::probe::{HashFilter, Kernel, Located};
+
+/// The filters that are probed before the first answer: all that a read of a levelled tree meets. To
+/// prefetch these takes about as long as one cache miss does.
+const FIRST: usize = 24;
+
+/// The filters that are probed together after that. Their answers are the bits of one number.
+const LATER: usize = 64;
+
+/// The answers of all the filters for one hash, in order.
 ///
 /// A loop that acts on each answer before it asks the next filter waits for one cache miss after
-/// another. Here they all overlap. Each filter is probed only when its answer is taken, so a read
-/// that finds its key can stop early. Nothing is allocated.
+/// another. Here a few dozen overlap, and the lines of one family are tested eight at a time. Later
+/// filters are not touched until their answers are near, so a read that finds its key can stop early.
+/// Nothing is allocated.
+///
+/// Many filters are probed faster if they [share one allocation](crate::Buffer::copy_all).
 ///
 /// The filters may be of mixed families, as [`AnyFilter`](crate::AnyFilter)s or as pointers to
 /// `dyn HashFilter`.
@@ -52,7 +64,48 @@ pub fn probe_all_tagged<'a, F: HashFilter + ?Sized + 'a>(
     hash: KeyHash,
     tag: u8,
 ) -> impl Iterator<Item = bool> {
-    let filters = filters.into_iter();
-    filters.clone().for_each(|filter| filter.prefetch(hash));
-    filters.map(move |filter| filter.contains_hash(hash) | (filter.hash_tag() != tag))
+    let (mut filters, mut most) = (filters.into_iter().fuse(), FIRST);
+    let (mut answers, mut left) = (0, 0);
+    core::iter::from_fn(move || {
+        if left == 0 {
+            (answers, left) =
+                probe_next(&mut filters, core::mem::replace(&mut most, LATER), hash, tag);
+        }
+        left = left.checked_sub(1)?;
+        let maybe = answers & 1 == 1;
+        answers >>= 1;
+        Some(maybe)
+    })
+}
+
+/// Probes the next filters, at `most` so many. Returns a bit for each, and how many they are.
+#[inline(always)]
+fn probe_next<'a, F: HashFilter + ?Sized + 'a>(
+    filters: &mut (impl Iterator<Item = &'a F> + Clone),
+    most: usize,
+    hash: KeyHash,
+    tag: u8,
+) -> (u64, usize) {
+    let again = filters.clone();
+    let Some(first) = filters.next() else { return (0, 0) };
+    let Located { line, kernel, backend } = first.locate(hash);
+    let (mut kernels, mut other_tags) = (kernel as u8, first.hash_tag() ^ tag);
+    let mut lines = ArrayVec::<_, LATER>::new();
+    lines.push(line);
+    lines.extend(filters.take(most - 1).map(
+        #[inline(always)]
+        |filter| {
+            let located = filter.locate(hash);
+            kernels |= located.kernel as u8;
+            other_tags |= filter.hash_tag() ^ tag;
+            located.line
+        },
+    ));
+    let count = lines.len();
+    if kernels != Kernel::Own as u8 && other_tags == 0 {
+        lines.extend(core::iter::repeat_n(line, count.wrapping_neg() % 8));
+        return (kernel.test(backend, lines.as_chunks().0, hash.to_raw()), count);
+    }
+    let answer = |filter: &F| u64::from(filter.contains_hash(hash) | (filter.hash_tag() != tag));
+    ((0..count).zip(again).fold(0, |bits, (i, filter)| bits | answer(filter) << i), count)
 }

@@ -63,7 +63,8 @@ impl ByHashBuilder {
             worker.payload_builder.backend = backend;
         }
 
-        let group_of = |hash| route(hash, plan.partitions) >> plan.group_shift;
+        let Plan { partitions, group_shift, .. } = plan;
+        let group_of = move |hash| route(hash, partitions) >> group_shift;
         self.sorted.sort(hashes, plan.groups(), group_of)?;
         let mut keys_before = 0;
         for (number, group) in self.groups.iter_mut().enumerate() {
@@ -109,20 +110,20 @@ impl ByHashBuilder {
 }
 
 impl Plan<'_> {
-    fn build_group(
+    fn build_group<'a>(
         &self,
         worker: &mut Worker,
         number: usize,
-        hashes: impl Iterator<Item = u64> + Clone,
+        hashes: impl Iterator<Item = &'a [u64]> + Clone,
         group: &mut Group,
     ) -> Result<()> {
-        let first = number << self.group_shift;
+        let (first, partitions) = (number << self.group_shift, self.partitions);
         let count = (self.partitions as usize - first).min(1 << self.group_shift);
         let sorted = worker.hashes.fit(group.keys)?;
-        worker.partitions.sort(
+        worker.partitions.sort_slices(
             hashes,
             count,
-            |hash| route(hash, self.partitions) - first,
+            move |hash| route(hash, partitions) - first,
             sorted,
         )?;
         group.payloads.clear();

@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 
+use super::Located;
 use super::batch::{ITEMS, answers, fill, fill_bitmap, narrow};
 use crate::arch::check_lengths;
 use crate::key::{KeyColumns, KeyHash, hash_in_chunks};
@@ -128,6 +129,14 @@ pub trait HashFilter: Filter {
     /// Starts fetching the memory that a probe for this hash will read.
     fn prefetch(&self, hash: KeyHash);
 
+    /// As [`prefetch`](Self::prefetch), and tells [`probe_all`](crate::lsm::probe_all) the line.
+    #[doc(hidden)]
+    #[inline]
+    fn locate(&self, hash: KeyHash) -> Located<'_> {
+        self.prefetch(hash);
+        Located::ELSEWHERE
+    }
+
     /// Which hash the keys went in by: 0 for XXH3, or the caller's own number. A probe by a hash of
     /// any other function may answer no for a member.
     fn hash_tag(&self) -> u8 {
@@ -191,6 +200,7 @@ macro_rules! through_pointer {
                 contains_hash(hash: KeyHash) -> bool;
                 contains_hashes(hashes: &[KeyHash], out: &mut [bool]);
                 prefetch(hash: KeyHash);
+                locate(hash: KeyHash) -> Located<'_>;
                 hash_tag() -> u8;
                 contains_hashes_bitmap(hashes: &[KeyHash], bitmap: &mut [u8]);
                 select_hashes(hashes: &[KeyHash], selection: &mut [u32]) -> usize;

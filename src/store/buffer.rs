@@ -35,6 +35,40 @@ impl Buffer {
         Ok(buffer)
     }
 
+    /// Copies many filters into one allocation, which lies on huge pages where each alone would be too
+    /// small to. A read that probes them all then seldom misses the TLB.
+    ///
+    /// The memory is given back when the last of the buffers is dropped, so put together the filters
+    /// that go together, such as a level's.
+    ///
+    /// ```
+    /// use cribble::{AnyFilter, Buffer, Filter, KeyHash, Spec};
+    ///
+    /// let stored = [b"apple", b"melon"].map(|key| Spec::for_fpr(1e-4)?.build(&[KeyHash::of(key)]));
+    /// let stored: Vec<_> = stored.into_iter().collect::<Result<_, _>>()?;
+    ///
+    /// let filters = Buffer::copy_all(&stored)?.into_iter().map(AnyFilter::open);
+    /// let filters: Vec<AnyFilter> = filters.collect::<Result<_, _>>()?;
+    /// assert!(filters[1].contains(b"melon") && !filters[0].contains(b"melon"));
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`].
+    #[cfg(target_has_atomic = "ptr")]
+    pub fn copy_all(all: &[impl AsRef<[u8]>]) -> Result<Vec<Self>> {
+        let lens = all.iter().map(|bytes| bytes.as_ref().len());
+        let total = lens.clone().fold(0, |sum, len| len.next_multiple_of(64).saturating_add(sum));
+        let mut buffers = Vec::new();
+        reserve(&mut buffers, all.len())?;
+        for (mut memory, bytes) in Memory::zeroed(total)?.cut(lens).zip(all) {
+            memory.bytes_mut().copy_from_slice(bytes.as_ref());
+            buffers.push(Self { memory });
+        }
+        Ok(buffers)
+    }
+
     /// So many zeros, to read a file into through [`bytes_mut`](Self::bytes_mut).
     ///
     /// # Errors

@@ -16,6 +16,9 @@ use crate::key::{KeyColumn, KeyColumns, PrefixRule};
 /// The rule and the length.
 const END_LEN: usize = PrefixRule::STORED_LEN + 2;
 
+/// With the trailer, it is counted in 16 bits.
+const MOST_LEN: u16 = 65_500;
+
 /// A stored description.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Described<'a> {
@@ -33,7 +36,8 @@ impl<'a> Described<'a> {
     /// The description at the end of `bytes`, in constant time.
     #[inline]
     pub(super) fn at_end(bytes: &'a [u8]) -> Result<Self> {
-        let start = bytes.len().checked_sub(Self::len_at_end(bytes).into());
+        let len = Self::len_at_end(bytes);
+        let start = bytes.len().checked_sub(len.into()).filter(|_| len <= MOST_LEN);
         let parts = start.and_then(|start| bytes[start..].split_last_chunk::<END_LEN>());
         let Some((columns, &[rule @ .., _, _])) = parts else {
             return Err(Error::Damaged("the description of its keys has no valid length"));
@@ -85,8 +89,10 @@ impl Description {
             return Err(Error::InvalidSpec(why.into()));
         }
         let len: u64 = more.clone().map(|it| (KeyColumn::HEAD_LEN + it.name.len()) as u64).sum();
-        if len + END_LEN as u64 > u16::MAX.into() {
-            return Err(Error::TooLarge("the names of a key's columns take less than 64 KiB"));
+        if len + END_LEN as u64 > MOST_LEN.into() {
+            return Err(Error::TooLarge(
+                "the names of a key's columns take up to about 65,000 bytes",
+            ));
         }
         let mut columns = Vec::new();
         reserve(&mut columns, self.columns.len().max(len as usize))?;

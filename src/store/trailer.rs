@@ -127,27 +127,36 @@ pub(crate) struct Trailer {
     pub hash_tag: u8,
     /// 2 if the filter has a description, and otherwise 1.
     pub version: u8,
-    /// The length of a whole filter's description. A partitioned filter's is part of its index.
-    pub description_len: u16,
+    /// See [`tail_len`](Self::tail_len).
+    pub tail_len: u16,
 }
 
 impl Trailer {
     /// That of an empty, whole filter with no description.
     #[inline(always)]
     pub(crate) const fn new(family: Family) -> Self {
-        Self { keys: 0, k: 0, family, routing: None, hash_tag: 0, version: 1, description_len: 0 }
+        Self {
+            keys: 0,
+            k: 0,
+            family,
+            routing: None,
+            hash_tag: 0,
+            version: 1,
+            tail_len: TRAILER_LEN as u16,
+        }
     }
 
     /// The same for a filter with this description.
     pub(crate) fn describing(self, description: &Description) -> Self {
-        let description_len = if self.routing.is_none() { description.len() as u16 } else { 0 };
-        Self { version: if description.len() == 0 { 1 } else { 2 }, description_len, ..self }
+        let tail_len = (TRAILER_LEN + self.routing.map_or(description.len(), |_| 0)) as u16;
+        Self { version: if description.len() == 0 { 1 } else { 2 }, tail_len, ..self }
     }
 
-    /// The length of the trailer, with a whole filter's description.
+    /// The length of the trailer, with a whole filter's description. A partitioned filter's is part
+    /// of its index.
     #[inline(always)]
     pub(crate) fn tail_len(&self) -> usize {
-        TRAILER_LEN + usize::from(self.description_len)
+        self.tail_len.into()
     }
 
     /// All of a filter's `bytes` that come before the [tail](Self::tail_len).
@@ -247,7 +256,8 @@ impl Trailer {
             _ => None,
         };
         let version = if stored[11] == 2 { 2 } else { 1 };
-        let is_described = version == 2 && routing.is_none();
+        let described =
+            if version == 2 && routing.is_none() { Described::len_at_end(before) } else { 0 };
         Self {
             keys: le_u64(stored, 0) << 8 >> 8,
             k: stored[7],
@@ -255,7 +265,7 @@ impl Trailer {
             routing,
             hash_tag: stored[10],
             version,
-            description_len: if is_described { Described::len_at_end(before) } else { 0 },
+            tail_len: described.saturating_add(TRAILER_LEN as u16),
         }
     }
 

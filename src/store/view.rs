@@ -1,9 +1,10 @@
 //! What all views of stored bytes have in common.
 
 /// The methods of a filter that is a view of stored bytes. The type has the fields `bytes`,
-/// `trailer` and `backend`, and a constructor `read` that makes the constant-time checks.
+/// `trailer` and `backend`, and a constructor `read` that makes the constant-time checks. If
+/// more depends on the back end, a method is named that brings it up to date.
 macro_rules! stored_filter {
-    ($name:ident) => {
+    ($name:ident $(, $refresh:ident)?) => {
         impl<B: AsRef<[u8]>> $name<B> {
             /// Opens stored bytes, at any alignment, after checking every one against the checksum.
             ///
@@ -64,6 +65,7 @@ macro_rules! stored_filter {
             /// or better, single probes use that regardless.
             pub fn set_backend(&mut self, backend: $crate::arch::Backend) {
                 self.backend = backend;
+                $(self.$refresh();)?
             }
         }
 

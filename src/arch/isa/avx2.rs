@@ -4,6 +4,7 @@ use core::arch::x86_64::*;
 
 use bytemuck::cast;
 
+use super::lanes::{Lanes, operations};
 use super::simd::Simd;
 use crate::arch::Line;
 
@@ -19,6 +20,21 @@ macro_rules! has_features {
     }};
 }
 pub(super) use has_features;
+
+/// Transposes four vectors within each of their 128-bit parts, given the intrinsics that interleave.
+macro_rules! transposed {
+    ($rows:expr, $low:ident $high:ident $low_pairs:ident $high_pairs:ident) => {{
+        let [a, b, c, d] = $rows;
+        let (first, second) = (($low(a, b), $low(c, d)), ($high(a, b), $high(c, d)));
+        [
+            $low_pairs(first.0, first.1),
+            $high_pairs(first.0, first.1),
+            $low_pairs(second.0, second.1),
+            $high_pairs(second.0, second.1),
+        ]
+    }};
+}
+pub(super) use transposed;
 
 /// Proof of AVX2, BMI1, BMI2 and POPCNT. The private field leaves this file's constructors as the only
 /// ways to one.
@@ -63,20 +79,75 @@ impl Avx2 {
 /// ones its last four.
 pub(in crate::arch) const NIBBLE_OF_LANE: [u32; 8] = [0, 16, 4, 20, 8, 24, 12, 28];
 
-macro_rules! operations {
-    ($($name:ident$(<$by:ident>)?($($v:ident),+) = $result:expr;)+) => {$(
-        #[inline(always)]
-        fn $name$(<const $by: i32>)?(self, $($v: __m256i),+) -> __m256i {
-            // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
-            unsafe { $result }
-        }
-    )+};
-}
-
 // SAFETY: both constructors prove the features, and the operations are the instructions of their
 // names.
-unsafe impl Simd for Avx2 {
+unsafe impl Lanes for Avx2 {
     type V = __m256i;
+
+    #[inline(always)]
+    fn splat(self, value: u32) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_set1_epi32(value as i32) }
+    }
+
+    #[inline(always)]
+    fn signs(self, v: __m256i) -> u32 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_movemask_ps(cast(v)) as u32 }
+    }
+
+    #[inline(always)]
+    fn halves<'a>(self, pair: impl Fn(usize) -> &'a [u64; 2]) -> [__m256i; 4] {
+        let mut rows = [self.splat(0); 4];
+        for (i, row) in rows.iter_mut().enumerate() {
+            // SAFETY: `self` proves AVX2.
+            *row = unsafe { _mm256_set_m128i(cast(*pair(i + 4)), cast(*pair(i))) };
+        }
+        // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
+        unsafe {
+            transposed!(rows, _mm256_unpacklo_epi32 _mm256_unpackhi_epi32 _mm256_unpacklo_epi64 _mm256_unpackhi_epi64)
+        }
+    }
+
+    #[inline(always)]
+    fn mul_high(self, v: __m256i, by: u32) -> __m256i {
+        // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
+        unsafe {
+            let even = _mm256_srli_epi64::<32>(_mm256_mul_epu32(v, self.splat(by)));
+            let odd = _mm256_mul_epu32(_mm256_srli_epi64::<32>(v), self.splat(by));
+            _mm256_blend_epi32::<0xAA>(even, odd)
+        }
+    }
+
+    #[inline(always)]
+    fn lookup(self, table: &[u8; 16], v: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2, and the load is of the array's 16 bytes at any alignment.
+        unsafe {
+            let table = _mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast()));
+            _mm256_shuffle_epi8(table, v)
+        }
+    }
+
+    operations! { __m256i:
+        and(a, b) = _mm256_and_si256(a, b);
+        and_not(a, b) = _mm256_andnot_si256(b, a);
+        or(a, b) = _mm256_or_si256(a, b);
+        xor(a, b) = _mm256_xor_si256(a, b);
+        add(a, b) = _mm256_add_epi32(a, b);
+        sub(a, b) = _mm256_sub_epi32(a, b);
+        mul(a, b) = _mm256_mullo_epi32(a, b);
+        eq(a, b) = _mm256_cmpeq_epi32(a, b);
+        shl<BY>(v) = _mm256_slli_epi32::<BY>(v);
+        shr<BY>(v) = _mm256_srli_epi32::<BY>(v);
+        shl_each(v, by) = _mm256_sllv_epi32(v, by);
+        shr_each(v, by) = _mm256_srlv_epi32(v, by);
+        spread_sign(v) = _mm256_srai_epi32::<31>(v);
+    }
+}
+
+// SAFETY: as above.
+unsafe impl Simd for Avx2 {
+    type Widest = Self;
     type Folded = __m256i;
 
     #[inline(always)]
@@ -95,9 +166,8 @@ unsafe impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn splat(self, value: u32) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_set1_epi32(value as i32) }
+    fn widest(self) -> Self {
+        self
     }
 
     #[inline(always)]
@@ -123,24 +193,9 @@ unsafe impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn signs(self, v: __m256i) -> u32 {
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_movemask_ps(cast(v)) as u32 }
-    }
-
-    #[inline(always)]
     fn widen(self, bytes: u64) -> __m256i {
         // SAFETY: `self` proves AVX2.
         unsafe { _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes as i64)) }
-    }
-
-    #[inline(always)]
-    fn lookup(self, table: &[u8; 16], v: __m256i) -> __m256i {
-        // SAFETY: `self` proves AVX2, and the load is of the array's 16 bytes at any alignment.
-        unsafe {
-            let table = _mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast()));
-            _mm256_shuffle_epi8(table, v)
-        }
     }
 
     #[inline(always)]
@@ -189,7 +244,7 @@ unsafe impl Simd for Avx2 {
 
     /// Packing keeps signs, and brings each vector's down to four bytes in each half of a register.
     #[inline(always)]
-    fn all_signs_of_eight(self, vector: impl Fn(usize) -> __m256i) -> [bool; 8] {
+    fn all_signs_of_eight(self, vector: impl Fn(usize) -> __m256i) -> u8 {
         let signs = self.splat(0x8080_8080);
         // SAFETY: `self` proves AVX2, and these intrinsics touch no memory.
         let both_halves = unsafe {
@@ -199,25 +254,12 @@ unsafe impl Simd for Avx2 {
             let b = _mm256_packs_epi16(b, _mm256_packs_epi32(vector(6), vector(7)));
             self.and(_mm256_blend_epi32::<0xF0>(a, b), _mm256_permute2x128_si256::<0x21>(a, b))
         };
-        self.sign_bools(self.eq(self.and(both_halves, signs), signs))
+        self.signs(self.eq(self.and(both_halves, signs), signs)) as u8
     }
 
-    operations! {
-        and(a, b) = _mm256_and_si256(a, b);
-        and_not(a, b) = _mm256_andnot_si256(b, a);
-        or(a, b) = _mm256_or_si256(a, b);
-        xor(a, b) = _mm256_xor_si256(a, b);
-        add(a, b) = _mm256_add_epi32(a, b);
+    operations! { __m256i:
         min(a, b) = _mm256_min_epu32(a, b);
-        sub(a, b) = _mm256_sub_epi32(a, b);
-        mul(a, b) = _mm256_mullo_epi32(a, b);
-        eq(a, b) = _mm256_cmpeq_epi32(a, b);
-        shl<BY>(v) = _mm256_slli_epi32::<BY>(v);
-        shr<BY>(v) = _mm256_srli_epi32::<BY>(v);
-        shl_each(v, by) = _mm256_sllv_epi32(v, by);
-        shr_each(v, by) = _mm256_srlv_epi32(v, by);
         bit_at(depth) = _mm256_srlv_epi32(_mm256_set1_epi32(i32::MIN), depth);
-        spread_sign(v) = _mm256_srai_epi32::<31>(v);
         select_by_sign(flags, set, clear) = cast(_mm256_blendv_ps(cast(clear), cast(set), cast(flags)));
     }
 

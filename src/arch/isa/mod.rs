@@ -4,6 +4,7 @@
 pub(super) mod avx2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx512;
+mod lanes;
 mod portable;
 mod select;
 mod simd;
@@ -13,9 +14,10 @@ mod tests;
 
 use core::fmt;
 
+pub(crate) use lanes::{Lanes, MOST_LANES};
 use portable::Portable;
 pub(crate) use select::Select;
-pub(crate) use simd::Simd;
+pub(crate) use simd::{Simd, bools};
 pub(crate) use splice::Splice;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 use {avx2::Avx2, avx512::Avx512};
@@ -64,6 +66,8 @@ impl Isa {
 }
 
 impl Backend {
+    pub(crate) const PORTABLE: Self = Self(Isa::Portable(Portable));
+
     /// The fastest back end. Without the `std` feature it is the fastest that the compiler's flags
     /// allow.
     #[inline]
@@ -79,7 +83,7 @@ impl Backend {
     }
 
     fn detect() -> Self {
-        Self::available().last().unwrap_or(Self(Isa::Portable(Portable)))
+        Self::available().last().unwrap_or(Self::PORTABLE)
     }
 
     /// Every back end that this CPU can run, slowest first.
@@ -94,7 +98,7 @@ impl Backend {
         all.into_iter().flatten().map(Self)
     }
 
-    /// AVX2 in place of AVX-512, for the Bloom kernels. Given mask registers, the compiler moves a
+    /// AVX2 in place of AVX-512, for the Bloom kernels of eight lanes. Given mask registers, the compiler moves a
     /// probe's signs there and back, which on Ice Lake takes a fifth longer, and guards an insert's
     /// shifts with two needless compares.
     #[inline(always)]

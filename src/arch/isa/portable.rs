@@ -4,6 +4,7 @@
 use bytemuck::cast;
 use wide::{f32x8, i32x4, i32x8, u32x8};
 
+use super::lanes::{Lanes, operations};
 use super::simd::{Simd, parities_one_by_one};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,18 +27,40 @@ fn bit_below_sign(depth: u32x8) -> u32x8 {
     u32x8::ZERO - cast::<_, u32x8>(cast::<_, f32x8>(float).fast_trunc_int())
 }
 
-macro_rules! operations {
-    ($($name:ident$(<$by:ident>)?($($v:ident),+) = $result:expr;)+) => {$(
-        #[inline(always)]
-        fn $name$(<const $by: i32>)?(self, $($v: u32x8),+) -> u32x8 {
-            $result
-        }
-    )+};
+// SAFETY: `wide` uses only what the program is compiled for.
+unsafe impl Lanes for Portable {
+    type V = u32x8;
+
+    #[inline(always)]
+    fn splat(self, value: u32) -> u32x8 {
+        u32x8::splat(value)
+    }
+
+    #[inline(always)]
+    fn signs(self, v: u32x8) -> u32 {
+        cast::<_, i32x8>(self.spread_sign(v)).to_bitmask()
+    }
+
+    operations! { u32x8:
+        and(a, b) = a & b;
+        and_not(a, b) = a & !b;
+        or(a, b) = a | b;
+        xor(a, b) = a ^ b;
+        add(a, b) = a + b;
+        sub(a, b) = a - b;
+        mul(a, b) = a * b;
+        eq(a, b) = a.simd_eq(b);
+        shl<BY>(v) = v << BY;
+        shr<BY>(v) = v >> BY;
+        shl_each(v, by) = v << by;
+        shr_each(v, by) = v >> by;
+        spread_sign(v) = cast(cast::<_, i32x8>(v) >> 31);
+    }
 }
 
-// SAFETY: `wide` uses only what the program is compiled for, and its `min` is unsigned.
+// SAFETY: `wide`'s `min` is unsigned.
 unsafe impl Simd for Portable {
-    type V = u32x8;
+    type Widest = Self;
 
     // Out of line, like the other back ends, so that a dispatching caller stays small.
     #[cfg_attr(target_arch = "x86_64", inline(never))]
@@ -47,8 +70,8 @@ unsafe impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn splat(self, value: u32) -> u32x8 {
-        u32x8::splat(value)
+    fn widest(self) -> Self {
+        self
     }
 
     #[inline(always)]
@@ -59,11 +82,6 @@ unsafe impl Simd for Portable {
     #[inline(always)]
     fn lanes(self, v: u32x8) -> [u32; 8] {
         cast(v)
-    }
-
-    #[inline(always)]
-    fn signs(self, v: u32x8) -> u32 {
-        cast::<_, i32x8>(self.spread_sign(v)).to_bitmask()
     }
 
     #[inline(always)]
@@ -88,20 +106,7 @@ unsafe impl Simd for Portable {
 
     parities_one_by_one!();
 
-    operations! {
-        and(a, b) = a & b;
-        and_not(a, b) = a & !b;
-        or(a, b) = a | b;
-        xor(a, b) = a ^ b;
-        add(a, b) = a + b;
+    operations! { u32x8:
         min(a, b) = a.min(b);
-        sub(a, b) = a - b;
-        mul(a, b) = a * b;
-        eq(a, b) = a.simd_eq(b);
-        shl<BY>(v) = v << BY;
-        shr<BY>(v) = v >> BY;
-        shl_each(v, by) = v << by;
-        shr_each(v, by) = v >> by;
-        spread_sign(v) = cast(cast::<_, i32x8>(v) >> 31);
     }
 }

@@ -4,7 +4,7 @@
 //! these probes. It can inline assembly. Where there is no call to save, these are the usual kernels.
 
 use super::{bloom, ribbon_window, xor_line};
-use crate::arch::{Backend, Isa, Line, dispatch_one};
+use crate::arch::{Backend, Isa, Line, dispatch_one, wide_mul};
 
 /// Proof that the kernels here can run, and will inline.
 #[derive(Clone, Copy)]
@@ -34,6 +34,42 @@ macro_rules! result_of {
         );
         result
     }};
+}
+
+/// All that a single probe of a whole filter of lines must check, settled into one comparison. Out of
+/// cache, the fewer instructions a probe has, the more of them the CPU overlaps.
+#[derive(Clone, Copy)]
+pub(crate) struct Shortcut {
+    /// The place of the filter's last byte. With no shortcut, it is past the end of any bytes.
+    last: usize,
+    /// The length of the payload: one line or more, which end by `last`.
+    len: usize,
+    kernels: Inline,
+}
+
+impl Shortcut {
+    pub(crate) const NONE: Self =
+        Self { last: usize::MAX, len: 0, kernels: Inline(Backend::PORTABLE) };
+
+    /// For a filter of `filter_len` bytes, whose last `tail_len` are not payload.
+    #[inline(always)]
+    pub(crate) fn new(backend: Backend, filter_len: usize, tail_len: usize) -> Self {
+        let len = filter_len.saturating_sub(tail_len) / 64 * 64;
+        let kernels = Inline::on(backend).filter(|_| len > 0);
+        kernels.map_or(Self::NONE, |kernels| Self { last: filter_len - 1, len, kernels })
+    }
+
+    /// A hash's line in a filter's `bytes`, unless there is no shortcut to it.
+    #[inline(always)]
+    pub(crate) fn line(self, bytes: &[u8], hash: u64) -> Option<(Inline, &Line)> {
+        if self.last >= bytes.len() {
+            return None;
+        }
+        // Choosing a byte and rounding down chooses the same line as choosing a line.
+        let start = wide_mul(hash, self.len as u64).0 as usize / 64 * 64;
+        // SAFETY: that line is one of the payload's, which `bytes` are long enough to hold.
+        Some((self.kernels, unsafe { &*bytes.as_ptr().add(start).cast() }))
+    }
 }
 
 impl Inline {

@@ -50,9 +50,9 @@ macro_rules! with_k {
 }
 pub(crate) use with_k;
 
-struct Lanes<const K: usize>;
+struct Sectors<const K: usize>;
 
-impl<const K: usize> Lanes<K> {
+impl<const K: usize> Sectors<K> {
     /// The salts for each half of a line.
     const SALTS: [[u32; 8]; 2] = {
         let mut salts = [[0; 8]; 2];
@@ -103,13 +103,13 @@ fn depth<S: Simd>(s: S, products: S::V) -> S::V {
 #[inline(always)]
 fn found<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32) -> S::V {
     let [low, high] = halves(s, line);
-    let p = Lanes::<K>::products(s, pattern, 0);
+    let p = Sectors::<K>::products(s, pattern, 0);
     if K == 16 {
-        let q = Lanes::<K>::products(s, pattern, 1);
+        let q = Sectors::<K>::products(s, pattern, 1);
         return s.and(s.sign_from(low, depth(s, p)), s.sign_from(high, depth(s, q)));
     }
     let found = s.sign_from(s.select_by_sign(p, high, low), depth(s, p));
-    if K < 8 { s.or(found, s.xor(Lanes::<K>::counted(s, p), s.splat(!0))) } else { found }
+    if K < 8 { s.or(found, s.xor(Sectors::<K>::counted(s, p), s.splat(!0))) } else { found }
 }
 
 /// Whether all of a key's bits are set.
@@ -118,12 +118,18 @@ pub(crate) fn test<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32) -> 
     s.all_signs(found::<S, K>(s, line, pattern))
 }
 
+/// A bit for each key that passes.
 #[inline(always)]
 pub(crate) fn test_eight<S: Simd, const K: usize>(
     s: S,
     lines: [&Line; 8],
     hashes: &[u64; 8],
-) -> [bool; 8] {
+) -> u8 {
+    if K == 8
+        && let Some(answers) = s.test_bloom_lines(lines, hashes, &Sectors::<K>::SALTS[0])
+    {
+        return answers;
+    }
     s.all_signs_of_eight(
         #[inline(always)]
         |key| found::<S, K>(s, lines[key], hashes[key] as u32),
@@ -133,9 +139,9 @@ pub(crate) fn test_eight<S: Simd, const K: usize>(
 /// The line with a key's bits set.
 #[inline(always)]
 pub(crate) fn with_key<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32) -> Line {
-    let p = Lanes::<K>::products(s, pattern, 0);
+    let p = Sectors::<K>::products(s, pattern, 0);
     let (mut low_bits, mut high_bits) = if K == 16 {
-        let q = Lanes::<K>::products(s, pattern, 1);
+        let q = Sectors::<K>::products(s, pattern, 1);
         (s.bit_at(depth(s, p)), s.bit_at(depth(s, q)))
     } else {
         // The first two fields together put the bit clean out of the wrong half.
@@ -143,7 +149,7 @@ pub(crate) fn with_key<S: Simd, const K: usize>(s: S, line: &Line, pattern: u32)
         (s.bit_at(both), s.bit_at(s.xor(both, s.splat(32))))
     };
     if K < 8 {
-        let counted = Lanes::<K>::counted(s, p);
+        let counted = Sectors::<K>::counted(s, p);
         (low_bits, high_bits) = (s.and(low_bits, counted), s.and(high_bits, counted));
     }
     let [low, high] = halves(s, line);

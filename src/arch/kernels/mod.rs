@@ -10,6 +10,7 @@ pub(super) mod assembly;
 pub(crate) mod bloom;
 pub(crate) mod bloom_scalar;
 pub(crate) mod dynamic;
+mod elimination;
 pub(crate) mod ribbon_band;
 pub(crate) mod ribbon_window;
 pub(crate) mod xor_line;

@@ -14,7 +14,7 @@
 //! A pick is a shift of the word, and "none" is a shift by 64. So a probe looks all eight shifts up
 //! in a 16-byte table that the header selects, shifts, and XORs the words together.
 
-use crate::arch::{Line, Simd};
+use crate::arch::{Lanes, Line, Simd};
 
 /// The widths, narrowest first. Each is the widest that gives a word so many slots.
 const WIDTHS: [u8; 12] = [0, 4, 5, 6, 7, 8, 9, 10, 12, 16, 21, 31];
@@ -123,7 +123,15 @@ pub(super) fn mask(line: &Line) -> u32 {
 /// the fingerprint is taken from the middle of a product, where they are all mixed.
 #[inline(always)]
 pub(super) fn fingerprint(hash: u64) -> u32 {
-    (hash.wrapping_mul(0x7FEB_352D) >> 33) as u32
+    (hash.wrapping_mul(MIXER.into()) >> 33) as u32
+}
+
+const MIXER: u32 = 0x7FEB_352D;
+
+/// [`fingerprint`] in each lane, from the halves of the hashes.
+#[inline(always)]
+pub(super) fn fingerprints<L: Lanes>(s: L, low: L::V, high: L::V) -> L::V {
+    s.shr::<1>(s.add(s.mul_high(low, MIXER), s.mul(high, s.splat(MIXER))))
 }
 
 /// The chance that an absent key passes a line.
@@ -143,13 +151,14 @@ pub(crate) fn test<S: Simd>(s: S, line: &Line, hash: u64) -> bool {
     holds(line, hash, s.xor_of_picks(line, shifts(line), hash as u32))
 }
 
+/// A bit for each key that passes.
 #[inline(always)]
-pub(crate) fn test_eight<S: Simd>(s: S, lines: [&Line; 8], hashes: &[u64; 8]) -> [bool; 8] {
+pub(crate) fn test_eight<S: Simd>(s: S, lines: [&Line; 8], hashes: &[u64; 8]) -> u8 {
     let (mut tables, mut masks, mut fingerprints) = ([&[0; 16]; 8], [0; 8], [0; 8]);
     for key in 0..8 {
         (tables[key], masks[key]) = (shifts(lines[key]), mask(lines[key]));
         fingerprints[key] = fingerprint(hashes[key]);
     }
     let wrong = s.xor(s.xors_of_picks(lines, tables, hashes), s.load(&fingerprints));
-    s.sign_bools(s.eq(s.and(wrong, s.load(&masks)), s.splat(0)))
+    s.signs(s.eq(s.and(wrong, s.load(&masks)), s.splat(0))) as u8
 }

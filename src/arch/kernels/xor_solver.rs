@@ -1,27 +1,25 @@
-//! Solves the equations of eight blocked-xor lines at once, a line to a lane.
-//!
-//! Every lane takes the same steps whatever its pivots are, so Gaussian elimination needs no search,
-//! no shuffle and no branch on a key. Each row in turn becomes the pivot of its lowest set bit, and
-//! that column is cleared from all later rows. Which columns get pivots depends only on the set of
-//! equations, so with the free slots left zero, keys in any order give the same line.
+//! Solves the equations of many blocked-xor lines at once, a line to a lane.
 //!
 //! A row is up to five 32-bit words. In coefficient word `q`, bit `4 * j + i` stands for slot
 //! `4 * q + i` of the line's word `j`. The fingerprint is the last word. If the last coefficient word
 //! uses only two bits of each nibble, the fingerprint moves into the other two, which saves a word.
 
-use super::xor_line::{Rung, fingerprint, multiplier};
-use crate::arch::{Line, Simd};
+use super::elimination::{self, BLOCK, LAST, Row, WORDS};
+use super::xor_line::{Rung, fingerprints, multiplier};
+use crate::arch::{Lanes, Line, MOST_LANES};
 
-const WORDS: usize = 5;
-const LAST: usize = WORDS - 1;
+/// The most rows: a line's keys and its header.
+pub(crate) const ROWS: usize = Rung(1).capacity() + 1;
 
-/// Rows that become pivots together, so that the others are loaded and stored once for them all.
-const BLOCK: usize = 4;
-
-/// One row of eight systems. A short row lies at the end.
+/// One lane's task.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
-struct Row([[u32; 8]; WORDS]);
+pub(crate) struct System<'a> {
+    /// Its keys, and then any numbers.
+    pub hashes: &'a [u64; ROWS],
+    /// The rung has room for so many.
+    pub len: u8,
+    pub seed: u8,
+}
 
 /// Where a rung's rows keep what.
 #[derive(Clone, Copy)]
@@ -46,182 +44,159 @@ impl Packing {
         if self.end == WORDS { Self::LOW_PAIRS } else { 0 }
     }
 
+    /// A fingerprint as it lies in the last word.
     #[inline(always)]
-    fn pack<S: Simd>(self, s: S, value: S::V) -> S::V {
+    fn pack<L: Lanes>(self, s: L, value: L::V) -> L::V {
         let value = s.and(value, s.splat((1 << self.rung.width()) - 1));
         if self.end == LAST {
             return value;
         }
         s.and_not(s.or(value, s.shl::<18>(value)), s.splat(Self::LOW_PAIRS))
     }
-
-    #[inline(always)]
-    fn unpack<S: Simd>(self, s: S, word: S::V) -> S::V {
-        if self.end == LAST {
-            return word;
-        }
-        let word = s.and_not(word, s.splat(Self::LOW_PAIRS));
-        s.and(s.or(word, s.shr::<18>(word)), s.splat(0xFFFF))
-    }
 }
 
-/// Eight systems of one width.
-pub(crate) struct Systems {
-    rows: [Row; 120],
-    len: usize,
+/// The memory in which systems of one width are solved, and the latest solutions.
+pub(crate) struct Solver<L: Lanes> {
+    s: L,
+    rows: [Row<L>; ROWS],
+    /// For each bit of the fingerprint, that bit of every slot, laid out as coefficients are.
+    planes: [Row<L>; 31],
+    /// The low halves of the lines' eight words, and the high ones.
+    halves: [[L::V; 8]; 2],
+    ranks: L::V,
+    contradictions: L::V,
 }
 
-impl Systems {
-    pub(crate) fn new() -> Self {
-        Self { rows: [Row([[0; 8]; WORDS]); _], len: 0 }
+impl<L: Lanes> Solver<L> {
+    #[inline(always)]
+    pub(crate) fn new(s: L) -> Self {
+        let zero = s.splat(0);
+        let (rows, planes, halves) = ([[zero; _]; _], [[zero; _]; _], [[zero; _]; _]);
+        Self { s, rows, planes, halves, ranks: zero, contradictions: zero }
     }
 
-    /// Solves for each lane's keys, which the rung has room for, under that lane's seed. Returns
-    /// for each lane that has a solution how many of its equations were independent.
+    /// Solves the first of `systems`, one for each lane.
     #[inline(always)]
-    pub(crate) fn solve<S: Simd>(
-        &mut self,
-        s: S,
-        rung: Rung,
-        keys: [&[u64]; 8],
-        seeds: [u8; 8],
-    ) -> [Option<u32>; 8] {
-        let packing = Packing::of(rung);
-        self.set_up(s, packing, keys, seeds);
-        let (rows, coefficients) = (&mut self.rows[..self.len], s.splat(packing.coefficients()));
-        for from in (0..rows.len()).step_by(BLOCK) {
-            let (block, later) =
-                rows[from..].split_first_chunk_mut().expect("rows are whole blocks");
-            // As pivots use up the first words, the rows that are left get shorter.
-            let mut first = packing.first;
-            while first < LAST {
-                let mut any = s.splat(0);
-                for row in &*block {
-                    any = s.or(any, s.load(&row.0[first]));
-                }
-                if !is_zero(s, any) {
-                    break;
-                }
-                first += 1;
-            }
-            match WORDS - first {
-                1 => pivot_on::<S, 1>(s, block, later, coefficients),
-                2 => pivot_on::<S, 2>(s, block, later, coefficients),
-                3 => pivot_on::<S, 3>(s, block, later, coefficients),
-                4 => pivot_on::<S, 4>(s, block, later, coefficients),
-                _ => pivot_on::<S, 5>(s, block, later, coefficients),
-            }
+    pub(crate) fn solve(&mut self, rung: Rung, systems: &[System; MOST_LANES]) {
+        let (s, packing) = (self.s, Packing::of(rung));
+        let len = self.set_up(packing, systems);
+        let planes = &mut self.planes[..rung.width() as usize];
+        for (bit, plane) in planes.iter_mut().enumerate() {
+            *plane = [s.splat(0); _];
+            plane[LAST] = packing.pack(s, s.splat(1 << bit));
         }
-        match packing.end - packing.first {
-            1 => self.substitute::<S, 1>(s, packing),
-            2 => self.substitute::<S, 2>(s, packing),
-            3 => self.substitute::<S, 3>(s, packing),
-            _ => self.substitute::<S, 4>(s, packing),
-        }
+        let (blocks, coefficients) = (self.rows[..len].as_chunks_mut().0, packing.coefficients());
+        (self.ranks, self.contradictions) =
+            elimination::solve(s, blocks, packing.first, s.splat(coefficients), planes);
+        self.lay_out(packing);
+        let headers = s.each(|lane| u32::from(rung.header(systems[lane].seed)) << 24);
+        self.halves[1][7] = s.or(self.halves[1][7], headers);
     }
 
-    /// Writes a row for each key, one for the header, and rows of zeros up to a whole block.
+    /// How many of a lane's keys gave independent equations, if they have a solution.
     #[inline(always)]
-    fn set_up<S: Simd>(&mut self, s: S, packing: Packing, keys: [&[u64]; 8], seeds: [u8; 8]) {
-        let (Packing { rung, first, end }, zero) = (packing, s.splat(0));
-        let most = keys.iter().map(|keys| keys.len()).max().unwrap_or(0);
-        self.len = (most + 1).next_multiple_of(BLOCK);
-        let (rows, rest) = self.rows[..self.len].split_at_mut(most);
-        for lane in 0..8 {
-            for (row, &hash) in rows.iter_mut().zip(keys[lane]) {
-                (row.0[0][lane], row.0[LAST][lane]) = (hash as u32, fingerprint(hash));
+    pub(crate) fn rank(&self, lane: usize) -> Option<usize> {
+        let is_solved = self.s.lane(&self.contradictions, lane) == 0;
+        // The header's equation is no key's.
+        is_solved.then(|| self.s.lane(&self.ranks, lane) as usize - 1)
+    }
+
+    /// The line of a lane that has a solution.
+    #[inline(always)]
+    pub(crate) fn line(&self, lane: usize) -> Line {
+        let mut line = [0; _];
+        for (i, bytes) in line.as_chunks_mut().0.iter_mut().enumerate() {
+            *bytes = self.s.lane(&self.halves[i % 2][i / 2], lane).to_le_bytes();
+        }
+        line
+    }
+
+    /// Writes a row for each key, one for the header, and rows of zeros up to a whole block. Returns
+    /// how many those are.
+    #[inline(always)]
+    fn set_up(&mut self, packing: Packing, systems: &[System; MOST_LANES]) -> usize {
+        let (s, Packing { rung, first, end }) = (self.s, packing);
+        let most = systems[..L::LANES].iter().map(|system| system.len).max().unwrap_or(0).into();
+        let (nibbles, times) =
+            (s.splat(0x0F0F_0F0F), s.each(|lane| multiplier(systems[lane].seed)));
+        let mut left = s.each(|lane| systems[lane].len.into());
+        for (at, pair) in (0..usize::div_ceil(most, 2)).zip(self.rows.as_chunks_mut::<2>().0) {
+            let halves = s.halves(
+                #[inline(always)]
+                |lane| &systems[lane].hashes.as_chunks().0[at],
+            );
+            for (row, &[low, high]) in pair.iter_mut().zip(halves.as_chunks().0) {
+                left = s.sub(left, s.splat(1));
+                // No product reaches the next byte.
+                let even = s.and(s.mul(s.and(low, nibbles), times), nibbles);
+                let odd = s.and(s.mul(s.and(s.shr::<4>(low), nibbles), times), nibbles);
+                // Past a lane's keys every nibble is 15, which picks no slot.
+                row[0] = s.or(s.or(even, s.shl::<4>(odd)), s.spread_sign(left));
+                let fingerprints = packing.pack(s, fingerprints(s, low, high));
+                row[LAST] = s.and_not(fingerprints, s.spread_sign(left));
             }
         }
-
-        let (nibbles, times) = (s.splat(0x0F0F_0F0F), s.load(&seeds.map(multiplier)));
-        let mut left = s.load(&keys.map(|keys| keys.len() as u32));
-        for row in &mut *rows {
-            left = s.sub(left, s.splat(1));
-            let (pattern, past_end) = (s.load(&row.0[0]), s.spread_sign(left));
-            // No product reaches the next byte.
-            let even = s.and(s.mul(s.and(pattern, nibbles), times), nibbles);
-            let odd = s.and(s.mul(s.and(s.shr::<4>(pattern), nibbles), times), nibbles);
-            let mut word = packing.pack(s, s.load(&row.0[LAST]));
-            row.0[LAST] = s.lanes(s.and_not(word, past_end));
-            for (w, table) in (first..end).zip(&ONE_HOT[usize::from(rung.0)]) {
-                let picked = s.or(s.lookup(table, even), s.shl::<4>(s.lookup(table, odd)));
-                word = if w == LAST { s.or(s.load(&row.0[LAST]), picked) } else { picked };
-                row.0[w] = s.lanes(s.and_not(word, past_end));
+        let len = (most + 1).next_multiple_of(BLOCK);
+        let (rows, rest) = self.rows[..len].split_at_mut(most);
+        // Word 0 holds the nibbles until the last.
+        for (w, table) in (first..end).zip(&ONE_HOT[usize::from(rung.0)]).rev() {
+            let kept = s.splat(if w == LAST { !0 } else { 0 });
+            for row in &mut *rows {
+                let even = s.lookup(table, s.and(row[0], nibbles));
+                let odd = s.lookup(table, s.and(s.shr::<4>(row[0]), nibbles));
+                row[w] = s.or(s.and(row[LAST], kept), s.or(even, s.shl::<4>(odd)));
             }
         }
 
         // Rows are sparse, so it would take most of them to use up the first word in every lane.
         // Adding the later half to the earlier changes no solution, and does it in little over 32.
         let (earlier, later) = rows.split_at_mut(most.div_ceil(2));
-        for (row, other) in earlier.iter_mut().zip(later) {
-            for w in 0..WORDS {
-                row.0[w] = s.lanes(s.xor(s.load(&row.0[w]), s.load(&other.0[w])));
+        for w in first..WORDS {
+            for (row, other) in earlier.iter_mut().zip(&*later) {
+                row[w] = s.xor(row[w], other[w]);
             }
         }
 
         // The last slot of the last word must be what the header makes it.
-        rest.fill(Row([s.lanes(zero); WORDS]));
+        rest.fill([s.splat(0); _]);
         let slot = rung.slots() - 1;
         let known = |seed| (u64::from(rung.header(seed)) << 56 >> (slot * rung.width())) as u32;
-        rest[0].0[LAST] = s.lanes(packing.pack(s, s.load(&seeds.map(known))));
-        rest[0].0[end - 1].iter_mut().for_each(|word| *word |= 1 << (28 + slot % 4));
+        rest[0][LAST] = packing.pack(s, s.each(|lane| known(systems[lane].seed)));
+        rest[0][end - 1] = s.or(rest[0][end - 1], s.splat(1 << (28 + slot % 4)));
+        len
     }
 
-    /// Finds the pivots' values from the last row back, for rows of `C` coefficient words. Leaves in
-    /// each row the word that has its pivot, the shift of that word's first slot, and the value.
+    /// Turns the planes into words. A plane has a nibble for each word, so one bit of all eight moves
+    /// at once: first to a vector for each nibble of a word, and then by a transposition.
     #[inline(always)]
-    fn substitute<S: Simd, const C: usize>(&mut self, s: S, packing: Packing) -> [Option<u32>; 8] {
-        let (zero, width) = (s.splat(0), packing.rung.width());
-        let (mut contradictions, mut independent) = (zero, s.splat(self.len as u32 - 1));
-        // For each bit of the fingerprint, that bit of every slot, laid out as coefficients are.
-        let mut solution = [[zero; C]; 31];
-        let solution = &mut solution[..width as usize];
-        for row in self.rows[..self.len].iter_mut().rev() {
-            let (mut words, mut pivot) = ([zero; C], [zero; C]);
-            let (mut found, mut shift, mut none_yet) = (zero, zero, s.splat(!0));
-            for w in 0..C {
-                words[w] = s.load(&row.0[packing.first + w]);
-                if w == C - 1 && packing.end == WORDS {
-                    words[w] = s.and(words[w], s.splat(Packing::LOW_PAIRS));
-                }
-                pivot[w] = s.and(s.lowest_bit(words[w]), none_yet);
-                found = s.or(found, pivot[w]);
-                none_yet = s.eq(found, zero);
-                shift = s.add(shift, s.and(none_yet, s.splat(4 * width)));
+    fn lay_out(&mut self, Packing { rung, first, .. }: Packing) {
+        let (s, mut at) = (self.s, 0);
+        self.halves = [[s.splat(0); _]; _];
+        for slot in 0..rung.slots() {
+            for plane in &self.planes[..rung.width() as usize] {
+                let bits = s.shr_each(plane[first + slot as usize / 4], s.splat(slot % 4));
+                let bits = s.shl_each(s.and(bits, s.splat(0x1111_1111)), s.splat(at % 4));
+                let nibbles = &mut self.halves.as_flattened_mut()[at as usize / 4];
+                (*nibbles, at) = (s.or(*nibbles, bits), at + 1);
             }
-            let wanted = packing.unpack(s, s.load(&row.0[LAST]));
-            contradictions = s.or(contradictions, s.and(wanted, none_yet));
-            independent = s.add(independent, none_yet);
-            // The bits pass through the sign, highest first.
-            let (mut wanted, mut value) = (s.shl_each(wanted, s.splat(32 - width)), zero);
-            for known in &mut *solution {
-                let mut terms = s.and(known[0], words[0]);
-                for w in 1..C {
-                    terms = s.xor(terms, s.and(known[w], words[w]));
-                }
-                let bit = s.spread_sign(s.xor(s.parity(terms), wanted));
-                for w in 0..C {
-                    known[w] = s.or(known[w], s.and(pivot[w], bit));
-                }
-                (wanted, value) = (s.add(wanted, wanted), s.sub(s.add(value, value), bit));
-            }
-            (row.0[0], row.0[1], row.0[2]) = (s.lanes(found), s.lanes(shift), s.lanes(value));
         }
-        let (contradictions, independent) = (s.lanes(contradictions), s.lanes(independent));
-        core::array::from_fn(|lane| (contradictions[lane] == 0).then_some(independent[lane]))
+        for half in &mut self.halves {
+            swap_corners::<L, 16>(s, half, 0x0000_FFFF);
+            swap_corners::<L, 8>(s, half, 0x00FF_00FF);
+            swap_corners::<L, 4>(s, half, 0x0F0F_0F0F);
+        }
     }
+}
 
-    /// The line of a lane that has a solution.
-    #[inline(always)]
-    pub(crate) fn line(&self, lane: usize, rung: Rung, seed: u8) -> Line {
-        let (mut words, width) = ([0; 8], rung.width());
-        words[7] = u64::from(rung.header(seed)) << 56;
-        for row in &self.rows[..self.len] {
-            // A row with no pivot has the value zero, so its place does not matter.
-            let (bit, value) = (row.0[0][lane].trailing_zeros(), u64::from(row.0[2][lane]));
-            words[bit as usize / 4 % 8] |= value.wrapping_shl(row.0[1][lane] + bit % 4 * width);
-        }
-        bytemuck::cast(words.map(u64::to_le_bytes))
+/// One round of transposing eight rows of eight nibbles: in each square of twice `BITS` bits a side,
+/// two opposite quarters change places.
+#[inline(always)]
+fn swap_corners<L: Lanes, const BITS: i32>(s: L, rows: &mut [L::V; 8], low: u32) {
+    let apart = BITS as usize / 4;
+    for i in 0..4 {
+        let (a, b) = (i + i / apart * apart, i + i / apart * apart + apart);
+        let differ = s.and(s.xor(s.shr::<BITS>(rows[a]), rows[b]), s.splat(low));
+        (rows[a], rows[b]) = (s.xor(rows[a], s.shl::<BITS>(differ)), s.xor(rows[b], differ));
     }
 }
 
@@ -238,104 +213,3 @@ static ONE_HOT: [[[u8; 16]; 4]; Rung::COUNT] = {
     }
     tables
 };
-
-#[inline(always)]
-fn is_zero<S: Simd>(s: S, v: S::V) -> bool {
-    s.signs(s.eq(v, s.splat(0))) == 0xFF
-}
-
-/// Makes pivots of a block of rows, which are zero but for their last `K` words.
-#[inline(always)]
-fn pivot_on<S: Simd, const K: usize>(
-    s: S,
-    rows: &mut [Row; BLOCK],
-    later: &mut [Row],
-    coefficients: S::V,
-) {
-    let zero = s.splat(0);
-    let (mut block, mut pivots) = ([[zero; K]; BLOCK], [[zero; K]; BLOCK]);
-    for i in 0..BLOCK {
-        block[i] = load(s, &rows[i]);
-    }
-    // Whether any pivot lies past the first word, and past the second.
-    let mut beyond = [zero; 2];
-    macro_rules! unrolled {
-        ($($i:literal: $($other:literal)+;)+) => {$(
-            let mut found = zero;
-            for w in 0..K {
-                let word = if w == K - 1 { s.and(block[$i][w], coefficients) } else { block[$i][w] };
-                pivots[$i][w] = s.and(s.lowest_bit(word), s.eq(found, zero));
-                found = s.or(found, word);
-                if w > 0 {
-                    beyond[w.min(2) - 1] = s.or(beyond[w.min(2) - 1], pivots[$i][w]);
-                }
-            }
-            $(block[$other] = clear::<S, K, K>(s, block[$other], &block[$other], &block[$i], &pivots[$i]);)+
-        )+};
-    }
-    unrolled!(0: 1 2 3; 1: 0 2 3; 2: 0 1 3; 3: 0 1 2;);
-    for i in 0..BLOCK {
-        store(s, &mut rows[i], block[i]);
-    }
-    if K == 1 || is_zero(s, s.or(beyond[0], beyond[1])) {
-        sweep::<S, K, 1>(s, later, &block, &pivots);
-    } else if K == 2 || is_zero(s, beyond[1]) {
-        sweep::<S, K, 2>(s, later, &block, &pivots);
-    } else {
-        sweep::<S, K, K>(s, later, &block, &pivots);
-    }
-}
-
-/// Clears the columns of a block's pivots, which lie in the first `TESTED` words, from every row.
-/// No row of the block has a bit at another's pivot, so the tests do not wait for each other.
-#[inline(always)]
-fn sweep<S: Simd, const K: usize, const TESTED: usize>(
-    s: S,
-    rows: &mut [Row],
-    block: &[[S::V; K]; BLOCK],
-    pivots: &[[S::V; K]; BLOCK],
-) {
-    for row in rows {
-        let before: [S::V; K] = load(s, row);
-        let mut after = before;
-        for i in 0..BLOCK {
-            after = clear::<S, K, TESTED>(s, after, &before, &block[i], &pivots[i]);
-        }
-        store(s, row, after);
-    }
-}
-
-/// Adds `term` to `sum` in the lanes where `tested` has a bit at `pivot`.
-#[inline(always)]
-fn clear<S: Simd, const K: usize, const TESTED: usize>(
-    s: S,
-    mut sum: [S::V; K],
-    tested: &[S::V; K],
-    term: &[S::V; K],
-    pivot: &[S::V; K],
-) -> [S::V; K] {
-    let mut hit = s.splat(0);
-    for w in 0..TESTED {
-        hit = s.or(hit, s.and(tested[w], pivot[w]));
-    }
-    for w in 0..K {
-        sum[w] = s.xor_where(sum[w], term[w], hit);
-    }
-    sum
-}
-
-#[inline(always)]
-fn load<S: Simd, const K: usize>(s: S, row: &Row) -> [S::V; K] {
-    let mut words = [s.splat(0); K];
-    for w in 0..K {
-        words[w] = s.load(&row.0[WORDS - K + w]);
-    }
-    words
-}
-
-#[inline(always)]
-fn store<S: Simd, const K: usize>(s: S, row: &mut Row, words: [S::V; K]) {
-    for w in 0..K {
-        row.0[WORDS - K + w] = s.lanes(words[w]);
-    }
-}

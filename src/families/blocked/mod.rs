@@ -17,6 +17,7 @@ use crate::arch::{
 use crate::build::Hashes;
 use crate::error::{Error, Result};
 use crate::families::rate::Goal;
+use crate::probe::Kernel;
 
 pub(crate) struct Blocked;
 
@@ -94,7 +95,8 @@ impl Design for Blocked {
         hashes: &[u64],
         out: &mut [bool],
     ) {
-        with_k!(k, |K| dispatch!(backend.without_masks(), |s| lines::probe_batch(
+        let backend = if k == 8 { backend } else { backend.without_masks() };
+        with_k!(k, |K| dispatch!(backend, |s| lines::probe_batch(
             source,
             hashes,
             out,
@@ -108,6 +110,11 @@ impl Design for Blocked {
     #[inline(always)]
     fn prefetch<'a>(source: impl Source<'a>, _: u8, hash: u64) {
         lines::prefetch_line(source.line(hash));
+    }
+
+    #[inline(always)]
+    fn kernel(k: u8) -> Kernel {
+        if k == 8 { Kernel::Bloom } else { Kernel::Own }
     }
 
     fn rate(payload: Payload, basis: Basis) -> f64 {

@@ -5,7 +5,7 @@
 
 use alloc::vec::Vec;
 
-use super::fill::fill;
+use super::fill::{PADDING, fill};
 use super::model;
 use crate::arch::{Backend, Line, wide_mul};
 use crate::build::task_sort::{self, TaskSort};
@@ -31,17 +31,16 @@ struct Worker {
 }
 
 impl Worker {
-    /// Builds `lines` from `len` hashes, each of which `line_of` places among them.
-    #[inline(always)]
+    /// Builds `lines` from `len` hashes, which `sort` groups by line.
     fn build(
         &mut self,
         backend: Backend,
-        (hashes, len): (impl Iterator<Item = u64> + Clone, usize),
-        line_of: impl Fn(u64) -> usize,
+        len: usize,
+        sort: impl FnOnce(&mut Bins, &mut [u64]) -> Result<()>,
         lines: &mut [Line],
     ) -> Result<()> {
-        let sorted = self.hashes.fit(len)?;
-        self.lines.sort(hashes, lines.len(), line_of, sorted)?;
+        let sorted = self.hashes.fit(len + PADDING)?;
+        sort(&mut self.lines, sorted)?;
         fill(backend, sorted, &self.lines, lines);
         Ok(())
     }
@@ -99,21 +98,22 @@ impl Solver {
         let line_of = move |hash| wide_mul(hash, count).0 as usize;
         if count <= ONE_RUN {
             resize(&mut self.workers, 1, Worker::default)?;
-            let all = (hashes.all().iter().copied(), hashes.all().len());
-            return match hashes.len() == all.1 {
-                true => self.workers[0].build(backend, all, line_of, lines),
-                false => {
-                    self.workers[0].build(backend, (hashes.iter(), hashes.len()), line_of, lines)
-                }
+            let (all, count) = (hashes.all(), lines.len());
+            let sort = |bins: &mut Bins, out: &mut _| match hashes.len() == all.len() {
+                true => bins.sort_slices([all].into_iter(), count, line_of, out),
+                false => bins.sort(hashes.iter(), count, line_of, out),
             };
+            return self.workers[0].build(backend, hashes.len(), sort, lines);
         }
         let shift = run_shift(count);
         let runs = lines.chunks_mut(1 << shift);
         resize(&mut self.workers, threads(runs.len()), Worker::default)?;
-        self.groups.sort(hashes, runs.len(), |hash| line_of(hash) >> shift)?;
+        self.groups.sort(hashes, runs.len(), move |hash| line_of(hash) >> shift)?;
         for_each(runs, &mut self.workers, |worker, run, lines| {
-            let hashes = (self.groups.hashes(run), self.groups.len(run));
-            worker.build(backend, hashes, |hash| line_of(hash) - (run << shift), lines)
+            let (hashes, count, first) = (self.groups.hashes(run), lines.len(), run << shift);
+            let line_of = move |hash| line_of(hash) - first;
+            let sort = |bins: &mut Bins, out: &mut _| bins.sort_slices(hashes, count, line_of, out);
+            worker.build(backend, self.groups.len(run), sort, lines)
         })
     }
 }
@@ -122,11 +122,12 @@ impl Solver {
 pub(super) fn scratch(keys: u64, lines: u64) -> u64 {
     // A small filter may be unlucky until it has doubled.
     let lines = lines + lines.min(ONE_RUN) + lines / 16 + 8;
-    let own = LINE as u64 * lines + 256;
+    let own = LINE as u64 * lines + 256 + 8 * PADDING as u64;
     if lines <= ONE_RUN {
         return own + 8 * keys + 4 * lines;
     }
     let (run, runs) = (1 << run_shift(lines), lines.div_ceil(1 << run_shift(lines)));
-    let worker = 8 * task_sort::largest(keys, runs / 2) + 4 * run.max(ONE_RUN) + 256;
+    let worker =
+        8 * task_sort::largest(keys, runs / 2) + 4 * run.max(ONE_RUN) + 256 + 8 * PADDING as u64;
     own + task_sort::scratch(keys, runs) + worker * threads(runs as usize) as u64
 }

@@ -1,132 +1,149 @@
 //! Gives each line of a run the widest slots that solve.
 //!
-//! Lines wait by width until there are eight, one for each lane of the solver. A line that fails
-//! waits again with its next seed, and after the last seed at the next narrower width.
+//! Lines wait by width until there is one for each lane of the solver. A line that fails waits again
+//! with its next seed, and after the last seed at the next narrower width.
+
+use arrayvec::ArrayVec;
 
 use crate::arch::kernels::xor_line::{EMPTY, Rung, SEEDS};
-use crate::arch::kernels::xor_solver::Systems;
-use crate::arch::{Backend, Line, Simd, dispatch};
+use crate::arch::kernels::xor_solver::{ROWS, Solver, System};
+use crate::arch::{Backend, Lanes, Line, MOST_LANES, Simd, dispatch};
 use crate::build::{Bins, distinct};
 
+/// The solver reads each lane as far as its longest, so this many numbers follow a run's hashes.
+pub(super) const PADDING: usize = ROWS;
+
 /// A line that is not solved yet.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Job {
     line: u32,
     /// Its keys, among the run's.
     start: u32,
-    len: u32,
-    /// The first seed that has not failed at its width.
+    len: u8,
+    rung: Rung,
+    /// The first seed that has not failed at that width.
     seed: u8,
-}
-
-impl Job {
-    fn keys(self) -> core::ops::Range<usize> {
-        self.start as usize..(self.start + self.len) as usize
-    }
 }
 
 struct Run<'a> {
     hashes: &'a mut [u64],
     lines: &'a mut [Line],
-    /// Fewer than eight wait at each width before a line comes in, so all of them together fit in one.
-    waiting: [[Job; 8 * Rung::COUNT]; Rung::COUNT],
+    /// Fewer than the lanes wait at each width before a line comes in.
+    waiting: ArrayVec<Job, { MOST_LANES * Rung::COUNT }>,
     counts: [usize; Rung::COUNT],
-    systems: Systems,
 }
 
-/// Writes `lines` from their `hashes`, which `bins` has sorted by line.
+/// Writes `lines` from their `hashes`, which `bins` has sorted by line, and [`PADDING`] follows.
 pub(super) fn fill(backend: Backend, hashes: &mut [u64], bins: &Bins, lines: &mut [Line]) {
-    let count = lines.len();
-    let (waiting, systems) = ([[Job::default(); _]; _], Systems::new());
-    let run = &mut Run { hashes, lines, waiting, counts: [0; _], systems };
-    for line in 0..count {
-        let keys = bins.range(line);
-        let rung = run.admit(Job {
-            line: line as u32,
-            start: keys.start as u32,
-            len: keys.len() as u32,
-            seed: 0,
-        });
-        if run.counts[usize::from(rung.0)] >= 8 {
-            run.solve_while(backend, 8);
-        }
-    }
-    run.solve_while(backend, 1);
+    let run = &mut Run { hashes, lines, waiting: ArrayVec::new(), counts: [0; _] };
+    dispatch!(backend, |s| run.fill(s.widest(), bins));
 }
 
 impl Run<'_> {
-    /// Queues a line at the widest width that has room for it.
     #[inline(always)]
-    fn admit(&mut self, mut job: Job) -> Rung {
-        if Rung::widest_for(job.len as usize) == Rung(0) {
-            job.len = distinct(&mut self.hashes[job.keys()]).len() as u32;
-        }
-        let rung = Rung::widest_for(job.len as usize);
-        self.queue(rung, job);
-        rung
-    }
-
-    #[inline(always)]
-    fn queue(&mut self, rung: Rung, job: Job) {
-        if job.len == 0 || rung == Rung(0) {
-            self.lines[job.line as usize] = if job.len == 0 { EMPTY } else { [0; 64] };
-        } else {
-            let count = &mut self.counts[usize::from(rung.0)];
-            self.waiting[usize::from(rung.0)][*count] = job;
-            *count += 1;
+    fn fill<L: Lanes>(&mut self, s: L, bins: &Bins) {
+        let (mut solver, mut lines) = (Solver::new(s), 0..self.lines.len());
+        loop {
+            // The widest first, since its failures come down to the others.
+            let least = if lines.is_empty() { 1 } else { L::LANES };
+            match self.counts.iter().rposition(|&count| count >= least) {
+                Some(rung) => self.solve(&mut solver, Rung(rung as u8)),
+                None if lines.is_empty() => return,
+                None => self.admit_until(L::LANES, &mut lines, bins),
+            }
         }
     }
 
-    /// Solves for as long as `least` lines wait at any width, the widest first.
-    #[inline(never)]
-    fn solve_while(&mut self, backend: Backend, least: usize) {
-        dispatch!(backend, |s| while let Some(rung) =
-            self.counts.iter().rposition(|&count| count >= least)
-        {
-            self.solve(s, Rung(rung as u8));
+    /// Admits lines until `enough` wait at one width.
+    fn admit_until(&mut self, enough: usize, lines: &mut core::ops::Range<usize>, bins: &Bins) {
+        lines.any(|line| {
+            let keys = bins.range(line);
+            let rung = self.admit(line as u32, keys.start, keys.len());
+            self.counts[usize::from(rung.0)] >= enough
         });
     }
 
-    #[inline(always)]
-    fn solve<S: Simd>(&mut self, s: S, rung: Rung) {
-        let count = &mut self.counts[usize::from(rung.0)];
-        let taken = (*count).min(8);
-        *count -= taken;
-        let waiting = &self.waiting[usize::from(rung.0)][*count..][..taken];
-        // Lanes that would be idle try later seeds of the same lines.
-        let mut lanes = [Job::default(); 8];
-        lanes[..taken].copy_from_slice(waiting);
-        for lane in taken..8 {
-            let before = lanes[lane - taken];
-            lanes[lane] = Job { seed: (before.seed + 1).min(SEEDS - 1), ..before };
+    /// Queues a line at the widest width that has room for it.
+    #[inline]
+    fn admit(&mut self, line: u32, start: usize, mut len: usize) -> Rung {
+        if Rung::widest_for(len) == Rung(0) {
+            len = distinct(&mut self.hashes[start..][..len]).len();
         }
-        let keys = lanes.map(|job| &self.hashes[job.keys()]);
-        let ranks = self.systems.solve(s, rung, keys, lanes.map(|job| job.seed));
-        for mut lane in 0..taken {
-            while ranks[lane].is_none() && lane + taken < 8 {
+        let rung = Rung::widest_for(len);
+        self.queue(Job { line, start: start as u32, len: len.min(ROWS) as u8, rung, seed: 0 });
+        rung
+    }
+
+    #[inline]
+    fn queue(&mut self, job: Job) {
+        if job.len == 0 || job.rung == Rung(0) {
+            self.lines[job.line as usize] = if job.len == 0 { EMPTY } else { [0; 64] };
+        } else {
+            self.waiting.push(job);
+            self.counts[usize::from(job.rung.0)] += 1;
+        }
+    }
+
+    /// Takes as many jobs of a width as there are `lanes`, and says how many it found. Lanes that would
+    /// be idle try later seeds of the same lines.
+    fn take(&mut self, rung: Rung, lanes: usize) -> ([Job; MOST_LANES], usize) {
+        let (mut jobs, mut taken, mut kept) = ([self.waiting[0]; _], 0, 0);
+        for at in 0..self.waiting.len() {
+            // No branch could guess which jobs these are.
+            let job = self.waiting[at];
+            let is_taken = (job.rung == rung) & (taken < lanes);
+            self.waiting[kept] = job;
+            *jobs.get_mut(taken).unwrap_or(&mut { job }) = job;
+            (taken, kept) = (taken + usize::from(is_taken), kept + usize::from(!is_taken));
+        }
+        self.waiting.truncate(kept);
+        self.counts[usize::from(rung.0)] -= taken;
+        for lane in taken..MOST_LANES {
+            let before: Job = jobs[lane - taken];
+            jobs[lane] = Job { seed: (before.seed + 1).min(SEEDS - 1), ..before };
+        }
+        (jobs, taken)
+    }
+
+    #[inline(always)]
+    fn solve<L: Lanes>(&mut self, solver: &mut Solver<L>, rung: Rung) {
+        let (jobs, taken) = self.take(rung, L::LANES);
+        solver.solve(rung, &self.systems(&jobs));
+        for first in 0..taken {
+            // The first of a line's seeds that solved, or else the last.
+            let mut lane = first;
+            while solver.rank(lane).is_none() && lane + taken < L::LANES {
                 lane += taken;
             }
-            let job = lanes[lane];
-            match ranks[lane] {
+            let job = jobs[lane];
+            match solver.rank(lane) {
                 Some(rank) if self.retry_without_repeats(job, rank) => {}
-                Some(_) => self.lines[job.line as usize] = self.systems.line(lane, rung, job.seed),
-                None if job.seed + 1 < SEEDS => self.queue(rung, Job { seed: job.seed + 1, ..job }),
-                None => self.queue(Rung(rung.0 - 1), Job { seed: 0, ..job }),
+                Some(_) => self.lines[job.line as usize] = solver.line(lane),
+                None if job.seed + 1 < SEEDS => self.queue(Job { seed: job.seed + 1, ..job }),
+                None => self.queue(Job { rung: Rung(rung.0 - 1), seed: 0, ..job }),
             }
         }
+    }
+
+    fn systems(&self, jobs: &[Job; MOST_LANES]) -> [System<'_>; MOST_LANES] {
+        jobs.map(|Job { start, len, seed, .. }| {
+            let hashes = self.hashes[start as usize..].first_chunk().expect("padding follows");
+            System { hashes, len, seed }
+        })
     }
 
     /// Repeats do no harm to a solution, but may have denied a line a wider width. They show as
     /// equations that were not independent. Returns whether the line starts again without them.
     #[inline(always)]
-    fn retry_without_repeats(&mut self, job: Job, rank: u32) -> bool {
-        if Rung::widest_for(rank as usize) == Rung::widest_for(job.len as usize) {
+    fn retry_without_repeats(&mut self, job: Job, rank: usize) -> bool {
+        let (start, len) = (job.start as usize, job.len.into());
+        if Rung::widest_for(rank) == Rung::widest_for(len) {
             return false;
         }
-        let len = distinct(&mut self.hashes[job.keys()]).len() as u32;
-        if len < job.len {
-            self.admit(Job { len, seed: 0, ..job });
+        let left = distinct(&mut self.hashes[start..][..len]).len();
+        if left < len {
+            self.admit(job.line, start, left);
         }
-        len < job.len
+        left < len
     }
 }

@@ -19,6 +19,7 @@ use crate::arch::{Backend, Inline, Line, dispatch, dispatch_one};
 use crate::build::Hashes;
 use crate::error::{Error, Result};
 use crate::families::rate::{Goal, mean_over_loads};
+use crate::probe::Kernel;
 
 pub(crate) struct Xor;
 
@@ -141,6 +142,11 @@ impl Design for Xor {
     #[inline(always)]
     fn prefetch<'a>(source: impl Source<'a>, _: u8, hash: u64) {
         lines::prefetch_line(source.line(hash));
+    }
+
+    #[inline(always)]
+    fn kernel(_: u8) -> Kernel {
+        Kernel::Xor
     }
 
     /// It reads every line's header.

@@ -16,7 +16,7 @@
 use super::layout::{KEPT_RANKS, View, equation, position, remix};
 use super::probe::prefetch_windows;
 use crate::arch::kernels::ribbon_window::{Reads, Words, keep_scalar, terms};
-use crate::arch::{Backend, LEAD, Simd, dispatch, worth_prefetching};
+use crate::arch::{Backend, LEAD, Simd, bools, dispatch, worth_prefetching};
 use crate::families::Source;
 
 /// Keys in one run of the pipeline. Its bumped keys are settled at its end.
@@ -314,7 +314,7 @@ impl<S: Simd> Read<S> {
     #[inline(always)]
     fn hold(&self, s: S) -> [bool; 8] {
         let wrong = s.xor(self.wrong, widen(s, self.sums));
-        s.sign_bools(s.eq(s.and(wrong, self.masks), s.splat(0)))
+        bools(s.signs(s.eq(s.and(wrong, self.masks), s.splat(0))) as u8)
     }
 
     /// Bit `i` is whether key `i` was bumped.
