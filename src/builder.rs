@@ -150,6 +150,16 @@ impl Builder {
     /// because the spec has a hash tag, the error comes when the filter is built.
     #[inline]
     pub fn add(&mut self, key: &[u8]) {
+        if self.writer.spec.hash_tag() == 0 && self.writer.spec.prefixes().is_none() {
+            self.attempt(|_, collected| collected.push(KeyHash::of(key)));
+        } else {
+            self.add_otherwise(key);
+        }
+    }
+
+    /// It is apart so that the usual case is small enough to inline.
+    #[inline(never)]
+    fn add_otherwise(&mut self, key: &[u8]) {
         self.attempt(|spec, collected| {
             check_hash_tag(spec.hash_tag())?;
             spec.prefixes().map_or(Ok(()), |rule| collected.push_prefixes(key, rule))?;
@@ -194,8 +204,14 @@ impl Builder {
         if self.failure.is_none()
             && let Err(error) = add(&self.writer.spec, &mut self.collected)
         {
-            self.failure = Some(error);
+            self.fail(error);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fail(&mut self, error: Error) {
+        self.failure = Some(error);
     }
 
     /// Records the kinds of value that keys were made from, beside those recorded already, for

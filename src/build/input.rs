@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::arch::{Backend, dispatch};
 use crate::error::Result;
 use crate::key::{KeyHash, PrefixRule};
-use crate::store::{check_key_count, reserve};
+use crate::store::{MAX_KEYS, check_key_count, reserve, reserve_exact};
 
 /// The hashes that a builder has been given so far, with none repeating its neighbour.
 #[derive(Default)]
@@ -19,11 +19,20 @@ impl Collected {
     #[inline]
     pub(crate) fn push(&mut self, hash: KeyHash) -> Result<()> {
         if self.hashes.last() != Some(&hash.to_raw()) {
-            check_key_count(self.hashes.len() as u64 + 1)?;
-            reserve(&mut self.hashes, 1)?;
+            if self.hashes.len() == self.hashes.capacity() {
+                self.grow()?;
+            }
             self.hashes.push(hash.to_raw());
         }
         Ok(())
+    }
+
+    /// Doubles the room, up to the most keys.
+    #[cold]
+    fn grow(&mut self) -> Result<()> {
+        let len = self.hashes.len() as u64;
+        check_key_count(len + 1)?;
+        reserve_exact(&mut self.hashes, len.max(16).min(MAX_KEYS - len) as usize)
     }
 
     /// Adds the prefixes that `rule` cuts from a key.
