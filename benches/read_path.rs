@@ -1,16 +1,13 @@
-//! Point reads of absent keys against 20 filters that together are far larger than the cache.
+//! One hash against many filters: [`probe_all`] beside a plain loop, in nanoseconds a read.
 //!
-//! `probe_all` and the plain loop get the same hashes and filters, and act on the same answers in
-//! the same order. Only the prefetches differ.
+//! Both sides get a fresh absent key for each read, and act on the same answers in the same order.
+//! They take turns, and each has the median of its rounds.
 
 use std::hint::black_box;
-use std::time::Duration;
+use std::time::Instant;
 
-use cribble::lsm::{Stats, probe_all};
-use cribble::{AnyFilter, Filter, HashFilter, KeyHash, Spec};
-use criterion::{Criterion, Throughput};
-
-const FILTERS: usize = 20;
+use cribble::lsm::probe_all;
+use cribble::{AnyFilter, Backend, Buffer, Filter, HashFilter, KeyHash, Spec};
 
 /// Stands for the read that a "maybe" causes.
 #[inline(never)]
@@ -18,90 +15,85 @@ fn read_file(table: usize) {
     black_box(table);
 }
 
-/// A fresh key for every read, so that no run finds an earlier one's lines in the cache.
-fn read(next_key: &mut u64, with: impl FnOnce(KeyHash)) {
-    *next_key += 1;
-    with(KeyHash::of_u64(*next_key));
+/// Acts on the first `wanted` answers.
+#[inline(always)]
+fn act(answers: impl Iterator<Item = bool>, wanted: usize) {
+    for (table, maybe) in answers.enumerate().take(wanted) {
+        if maybe {
+            read_file(table);
+        }
+    }
 }
 
-fn compare(
-    criterion: &mut Criterion,
-    name: &str,
-    filters: &[AnyFilter],
-    act: impl Fn(usize, bool),
-) {
-    let mut key = 1 << 40;
-    let mut group = criterion.benchmark_group(name);
-    group.throughput(Throughput::Elements(1));
-    group.bench_function("loop", |b| {
-        b.iter(|| {
-            read(&mut key, |hash| {
-                for (table, filter) in filters.iter().enumerate() {
-                    act(table, filter.contains_hash(hash));
-                }
-            });
-        });
-    });
-    group.bench_function("probe_all", |b| {
-        b.iter(|| {
-            read(&mut key, |hash| {
-                for (table, maybe) in probe_all(filters, hash).enumerate() {
-                    act(table, maybe);
-                }
-            });
-        });
-    });
-    group.finish();
+/// The times of the loop and of `probe_all`. Each read takes `wanted` answers from the next `group`
+/// filters.
+fn compare(filters: &[AnyFilter], group: usize, wanted: usize, rounds: usize) -> [f64; 2] {
+    let reads = 30_000 / wanted.max(30);
+    let (mut key, mut groups) = (1 << 40, filters.windows(group).step_by(31).cycle());
+    let mut round = |together: bool| {
+        let start = Instant::now();
+        for filters in groups.by_ref().take(reads) {
+            key += 1;
+            let hash = KeyHash::of_u64(key);
+            if together {
+                act(probe_all(filters, hash), wanted);
+            } else {
+                act(filters.iter().map(|filter| filter.contains_hash(hash)), wanted);
+            }
+            // An engine's reads do not overlap: the next key comes when this one is answered.
+            std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        }
+        start.elapsed().as_nanos() as f64 / reads as f64
+    };
+    let mut times: Vec<_> = (0..rounds).map(|_| [false, true].map(&mut round)).collect();
+    [0, 1].map(|side| {
+        times.sort_by(|a, b| a[side].total_cmp(&b[side]));
+        times[rounds / 2][side]
+    })
 }
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .sample_size(30)
-        .warm_up_time(Duration::from_millis(300))
-        .measurement_time(Duration::from_secs(1))
-        .nresamples(5000)
-        .configure_from_args();
     // Without `--bench`, as under `cargo test`, each case only has to run.
-    let keys: u64 = if std::env::args().any(|arg| arg == "--bench") { 20_000_000 } else { 20_000 };
+    let is_real = std::env::args().any(|arg| arg == "--bench");
+    let (keys, rounds) = if is_real { (100_000, 101) } else { (100, 1) };
     let hashes: Vec<KeyHash> = (0..keys).map(KeyHash::of_u64).collect();
-    let specs = ["blocked-xor:fpr=1%", "blocked:fpr=1%", "ribbon:fpr=1%"];
-    let [xor, blocked, ribbon] = specs.map(|spec| {
+    println!("| Filters | Bits a key | Rate | Case | Loop | `probe_all` | Ratio |");
+    println!("|---|--:|--:|---|--:|--:|--:|");
+    let best = Backend::best();
+    let avx2 = Backend::available().find(|&it| it.name() == "avx2" && it != best);
+    let xor = [Some(best), avx2].into_iter().flatten().map(|backend| ("blocked-xor", backend));
+    for (family, backend) in xor.chain([("blocked", best), ("ribbon", best)]) {
         // Files differ a little in size. In equal filters a hash has equal offsets, which all fall in
         // one set of the cache.
-        let build =
-            |i| spec.parse::<Spec>().unwrap().build(&hashes[i * hashes.len() / 400..]).unwrap();
-        let filters: Vec<AnyFilter> = (0..FILTERS).map(build).collect();
-        let passed =
-            (keys..keys + 1_000_000).filter(|&key| filters[0].contains(&key.to_le_bytes()));
-        let percent = passed.count() as f64 / 10_000.0;
-        let bits = 8.0 * filters[0].size_in_bytes() as f64 / keys as f64;
-        eprintln!("{spec}, {keys} keys: {bits:.2} bits a key, {percent:.3}% false positives");
-        filters
-    });
+        let spec: Spec = format!("{family}:fpr=1%").parse().unwrap();
+        let build = |i| spec.build(&hashes[i * hashes.len() / 1000..]).unwrap();
+        let kinds: Vec<_> = (0..32).map(build).collect();
+        let passed = kinds[0].contains_each_hash((keys..11 * keys).map(KeyHash::of_u64));
+        let percent = passed.filter(|&maybe| maybe).count() as f64 / keys as f64 * 10.0;
+        let bits = 8.0 * kinds[0].size_in_bytes() as f64 / keys as f64;
 
-    for (name, families) in [
-        ("blocked-xor", [&xor, &xor]),
-        ("blocked", [&blocked, &blocked]),
-        ("ribbon", [&ribbon, &ribbon]),
-        ("mixed", [&blocked, &ribbon]),
-    ] {
-        let filters: Vec<AnyFilter> =
-            (0..FILTERS).map(|i| families[2 * i / FILTERS][i].clone()).collect();
-
-        // As an engine with statistics does, count each answer before asking the next filter.
-        let stats = Stats::new();
-        compare(&mut criterion, &format!("{name}/counted"), &filters, |table, maybe| {
-            if stats.record(maybe) {
-                read_file(table);
-            }
-        });
-        black_box(stats.counts());
-        // The loop's best case: the CPU guesses "no", and runs ahead into the next probes.
-        compare(&mut criterion, &format!("{name}/uncounted"), &filters, |table, maybe| {
-            if maybe {
-                read_file(table);
-            }
-        });
+        let open = |bytes| {
+            let mut filter = AnyFilter::open_unverified(bytes).unwrap();
+            filter.set_backend(backend);
+            filter
+        };
+        let stored: Vec<_> = kinds.iter().cycle().take(4000).collect();
+        let apart: Vec<_> =
+            stored.iter().map(|it| open(Buffer::copy_of(it.as_ref()).unwrap())).collect();
+        let shared: Vec<_> =
+            Buffer::copy_all(&stored[..1024]).unwrap().into_iter().map(open).collect();
+        for (case, filters, group, wanted) in [
+            ("1,024", &apart[..1024], 1024, 1024),
+            ("1,024 in one allocation", &shared, 1024, 1024),
+            ("24 out of cache", &apart, 24, 24),
+            ("24 in cache", &apart[..24], 24, 24),
+            ("the first of 2,000", &apart, 2000, 1),
+        ] {
+            let [plain, all] = compare(filters, group, wanted, rounds);
+            let ratio = plain / all;
+            println!(
+                "| `{family}`, {backend} | {bits:.2} | {percent:.2}% | {case} | {plain:.0} | {all:.0} | {ratio:.2} |"
+            );
+        }
     }
-    criterion.final_summary();
 }

@@ -1,30 +1,37 @@
 //! Membership filters for storage and query engines: ask "can this key be in that file?" and skip
 //! the read when the answer is no. A key that was added is never answered no.
 //!
-//! ```
-//! use cribble::{AnyFilter, HashFilter, KeyHash, Spec};
+//! Five names do for most uses. A [`Spec`] says which filter, and a [`Builder`] takes the keys. An
+//! [`AnyFilter`] is a view of the stored bytes, and the trait [`Filter`] has its probes. A [`KeyHash`]
+//! lets one hash of a key serve many filters.
 //!
-//! let spec: Spec = "blocked-xor:fpr=1%".parse()?;
-//! let hashes: Vec<_> = (0..10_000).map(KeyHash::of_u64).collect();
-//! let stored = spec.build(&hashes)?.as_bytes().to_vec();
+//! ```
+//! use cribble::{AnyFilter, Filter, Spec};
+//!
+//! let mut builder = "fpr=1%".parse::<Spec>()?.builder();
+//! builder.add(b"apple");
+//! builder.add(b"pear");
+//! let stored = builder.finish()?.as_bytes().to_vec();
 //!
 //! let filter = AnyFilter::open(&stored)?;
-//! let mut maybe = vec![false; hashes.len()];
-//! filter.contains_hashes(&hashes, &mut maybe);
-//! assert!(maybe.iter().all(|&maybe| maybe));
+//! let mut maybe = [false; 2];
+//! filter.contains_batch(&[b"pear", b"quince"], &mut maybe);
+//! assert_eq!(maybe, [true, false]);
 //! # Ok::<(), cribble::Error>(())
 //! ```
 //!
 //! | To | Use |
 //! |---|---|
-//! | choose a family and a size | [`Spec`]; the planner in [`lsm`] |
-//! | build | [`Spec::build`], [`Builder`], [`RangeBuilder`] |
-//! | open stored bytes | [`AnyFilter`]; [`BlockedXor`], [`BlockedBloom`] or [`Ribbon`] if you know which; [`RangeFilter`] |
-//! | probe | [`Filter`] by key, [`HashFilter`] by hash |
-//! | skip a file on a range scan | [`ScanSpec`], [`ScanFilter`] |
-//! | load only part of a filter | [`PartitionIndex`] |
-//! | insert while probing | [`MutableBloom`], [`AtomicBloom`], [`CountingBloom`] |
+//! | build and probe from hashes | [`Spec::build`], [`HashFilter`] |
+//! | ask many files for one key | [`lsm::probe_all`]; or one [`Locator`] for them all |
+//! | skip a file on a prefix scan, or a range scan | [`PrefixRule`]; [`ScanSpec`], [`ScanFilter`] |
 //! | grow without a capacity, and remove keys | [`DynamicFilter`] |
+//! | insert while probing, up to a capacity | [`MutableBloom`], [`AtomicBloom`], [`CountingBloom`] |
+//! | load only part of a filter | [`PartitionIndex`]; [`RangeBuilder`] and [`RangeFilter`] for sorted keys |
+//! | share memory among levels, and count the reads saved | [`lsm`] |
+//! | record which kinds of value the keys were | [`KeyColumn`], [`Kinds`] |
+//! | open only one family | [`BlockedXor`], [`BlockedBloom`], [`Ribbon`] |
+//! | choose memory and instructions | [`Buffer`], [`set_huge_pages`], [`Backend`] |
 //!
 //! # Features
 //!
@@ -80,10 +87,6 @@ mod manual {
         Readme: "../README.md",
         Choosing: "../docs/choosing.md",
         Embedding: "../docs/embedding.md",
-        Limits: "../docs/limits.md",
-        Mutable: "../docs/mutable.md",
-        Partitions: "../docs/partitions.md",
-        ReadPath: "../docs/read-path.md",
         Scan: "../docs/scan.md",
     }
 }

@@ -48,7 +48,8 @@ pub struct MutableBloom {
 impl MutableBloom {
     /// An empty filter that meets `spec` at `capacity` keys. Its block count is rounded up to four
     /// significant binary digits, so that it can [fold](Self::fold). That adds less than an eighth,
-    /// on top of what `bits=` allows.
+    /// on top of what `bits=` allows. Where no rounding is needed, the frozen bytes are those of
+    /// [`Spec::build`].
     ///
     /// # Errors
     ///

@@ -21,7 +21,8 @@ use crate::store::{Family, Trailer, check_hash_tag};
 /// four times the memory for the same rate, and a key touches four adjacent cache lines.
 ///
 /// It is a multiset: a key inserted twice stays until it is removed twice. A counter that reaches
-/// 15 sticks there, so overflow costs false positives and never a member.
+/// 15 sticks there, so overflow costs false positives and never a member. Within capacity at 10 bits
+/// a key, distinct keys bring fewer than one counter in 10^13 that far.
 ///
 /// **Remove only keys that are in the set.** Most others are refused, but a false positive looks
 /// like a member. Removing one takes counts from real members, which may then be answered "no".

@@ -1,7 +1,8 @@
 //! Checking and probing the partitions that the caller has fetched.
 
 use alloc::vec::Vec;
-use core::ops::Range;
+use core::ops::{Deref, Range};
+use core::slice;
 
 use super::index::{Lookup, PartitionIndex};
 use super::layout::{Entry, Partition};
@@ -48,8 +49,9 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
         self.parts().split(fetched)
     }
 
-    /// Answers a lookup from `fetched`. They may be in any order, and overlap; in ascending order
-    /// they are searched fastest.
+    /// Answers a lookup from `fetched`. They may be in any order, and overlap, but only in ascending
+    /// order can they be searched by halves. For many in no order, use
+    /// [`contains_with`](Self::contains_with).
     ///
     /// # Errors
     ///
@@ -58,6 +60,45 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
         let Some((partitions, hash)) = self.resolve(lookup) else { return Ok(true) };
         let find = |number| self.parts().find(fetched, number).ok().map(partition);
         self.any_contains(find, partitions, hash).ok_or_else(|| self.parts().not_among(fetched))
+    }
+
+    /// Answers a lookup from the caller's cache, in time that does not grow with it. `cached` gets the
+    /// byte range of each partition that is needed, and gives a read that holds it.
+    ///
+    /// ```
+    /// use std::collections::HashMap;
+    /// use cribble::{KeyHash, Lookup, PartitionIndex, Spec};
+    ///
+    /// let hashes: Vec<_> = (0..10_000).map(KeyHash::of_u64).collect();
+    /// let built = "fpr=1%,partition=256".parse::<Spec>()?.build(&hashes)?;
+    /// let index = PartitionIndex::open(built.as_bytes())?;
+    /// let read = index.verify(0, built.as_bytes())?;
+    /// let mut cache: HashMap<_, _> = index.split(&read)?.map(|one| (one.range().start, one)).collect();
+    ///
+    /// let lookup = Lookup::Hash(hashes[7]);
+    /// assert!(index.contains_with(lookup, |range| cache.get(&range.start))?);
+    /// cache.remove(&index.byte_range(lookup).start);
+    /// assert!(index.contains_with(lookup, |range| cache.get(&range.start)).is_err());
+    /// # Ok::<(), cribble::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFetched`] if `cached` gives nothing, or other bytes.
+    pub fn contains_with<P: AsRef<[u8]>, F: Deref<Target = Fetched<P>>>(
+        &self,
+        lookup: Lookup,
+        mut cached: impl FnMut(Range<u64>) -> Option<F>,
+    ) -> Result<bool> {
+        let Some((partitions, hash)) = self.resolve(lookup) else { return Ok(true) };
+        for number in partitions {
+            let read = cached(self.parts().span(number..number + 1));
+            let found = self.parts().find(read.as_deref().map_or(&[], slice::from_ref), number)?;
+            if partition(found).contains(&self.trailer, self.backend, hash) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Sets `out[i]` to the answer for `lookups[i]`, from `fetched`. They may be in any order, and

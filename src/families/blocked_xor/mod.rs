@@ -1,10 +1,21 @@
 //! The blocked XOR filter: each cache line is the solution of a small linear system of its own, as a
 //! whole XOR filter (Graf and Lemire, 2020) or ribbon filter (Dillinger and Walzer, 2021) is of one
-//! large system. `docs/blocked-xor.md` explains the design.
+//! large system. Each key is an equation over GF(2): the XOR of some slots equals its fingerprint of
+//! `r` bits. An absent key's equation holds by chance, one time in `2^r`.
 //!
 //! The payload is whole lines, and a hash's top bits choose its line. A line with few keys takes wide
 //! fingerprints and a crowded one narrow ones, which absorbs the uneven loads with nothing stored
-//! outside the line. [`xor_line`] describes a line.
+//! outside the line. [`xor_line`] describes a line. Its header uses up one slot, so it holds at most
+//! `8 * slots - 1` equations:
+//!
+//! ```text
+//! width r         31  21  16  12  10   9   8   7   6   5    4    0
+//! slots a word     2   3   4   5   6   7   8   9  10  12   15
+//! most keys       15  23  31  39  47  55  63  71  79  95  119  any
+//! ```
+//!
+//! Width 0 says maybe to everything, so no keys can make a build fail. Above 12 bits a key the widths
+//! lie far apart and more of each line goes unused, and near 5 bits lines begin to overflow.
 
 mod build;
 mod fill;

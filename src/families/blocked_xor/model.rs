@@ -1,4 +1,19 @@
-//! The false-positive rate of the blocked XOR layout. `docs/blocked-xor.md` derives it.
+//! The false-positive rate of the blocked XOR layout.
+//!
+//! An absent key goes to any line with equal chance, so a built filter's rate is the mean of `2^-r`
+//! over its lines. Sizing needs it beforehand. For a line of `j` keys, let `r` be the widest width
+//! with capacity `c >= j`, and `r'` the next narrower one:
+//!
+//! ```text
+//! solves  = product over i > c - j of (1 - 1.19 / 2^i)        one seed succeeds
+//! fails   = (1 - solves)^8                                    none does
+//! rate(j) = (1 - fails) / 2^r + fails / 2^r' + j (j - 1) / 2^33
+//! ```
+//!
+//! `fails` is 15% for a full line, 0.3% with one slot to spare, and negligible beyond. The last term
+//! is why the family's rates stop at 1e-7. The filter's rate is the mean of `rate(j)` over the
+//! binomial loads. Near 5 bits a key that is a few percent low: at width 4 every nibble has a slot to
+//! itself, so the seeds hardly differ.
 
 use crate::arch::Line;
 use crate::arch::kernels::xor_line::{self, Rung, SEEDS};

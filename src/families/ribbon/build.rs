@@ -1,4 +1,17 @@
-//! Building a ribbon: eliminate layer by layer, choose the columns, then substitute back.
+//! Building a ribbon.
+//!
+//! 1. Sort the keys by bucket, and within it by how soon a threshold would bump them.
+//! 2. Eliminate bucket by bucket. A bucket's rows fill what is left of its first block and spill into
+//!    its second. At the first row that contradicts the rest, take the mildest threshold that bumps it.
+//! 3. Repeat with the bumped keys, under a remixed hash, as the next layer. It starts in the block
+//!    where the last one ended, so only the filter's very end has slots to spare.
+//! 4. Choose the columns, now that the share of absent keys in each block is known. The first blocks
+//!    get one fewer, as many as the spec allows.
+//! 5. Substitute from the last row back, for eight columns at once.
+//!
+//! Free slots are zero, and the set of pivots depends only on the equations, so keys in any order make
+//! the same bytes. Threads take whole [`SECTION`]s, which no equation crosses. Their dividers cost
+//! under 0.01% of the space, and are there with one thread too.
 
 use alloc::vec;
 use alloc::vec::Vec;

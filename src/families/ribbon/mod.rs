@@ -1,11 +1,26 @@
 //! The bumped ribbon filter, after BuRR (Dillinger, Hübschle-Schneider, Sanders and Walzer, SEA
-//! 2022). `docs/ribbon.md` explains the design.
+//! 2022).
 //!
 //! The filter is the solution of a linear system over GF(2), with one equation a key: the XOR of a
 //! random set of slots must equal the key's fingerprint. A key's bucket `b` confines that set to
 //! blocks `b` and `b + 1`. Each layer is offered a few more keys than it has slots, and a bucket
 //! that cannot take them all bumps the last in rank to the next layer. So nearly every slot holds a
 //! key, and a build never starts again.
+//!
+//! In BuRR an equation covers `w` slots from any start. Here it covers two whole blocks of `w` slots.
+//! A probe reads the same two blocks either way, and gains three things:
+//!
+//! - It shifts nothing. It ANDs each block with its coefficients, eight columns to a vector.
+//! - Twice as many coefficients leave more freedom, so fewer slots stay empty at a lower load, and
+//!   fewer keys are bumped.
+//! - All keys of a bucket have the same columns, so a bucket is a small dense matrix, and is eliminated
+//!   in vector registers with no search and no chain of dependent loads.
+//!
+//! ```text
+//!                    w   keys offered a slot   bumped   empty slots   thresholds, bits a key
+//! ribbon            32   1.036                 3.9%     0.46%         0.063
+//! ribbon-compact    64   1.05                  4.8%     0.02%         0.031
+//! ```
 //!
 //! The code is generic over `W`, the 32-bit words in an equation: 2 for `ribbon` and 4 for
 //! `ribbon-compact`.
