@@ -79,12 +79,7 @@ impl<F: Changes> Changing<F> {
     }
 
     pub fn add(&self, object: &Bound<PyAny>) -> PyResult<()> {
-        let added = self.with_hash(object, |_, recorded, hash| {
-            self.0.write(object.py(), |State { inner, known }| {
-                known.has_recorded(recorded).then(|| inner.insert(&[hash]))
-            })
-        })?;
-        added.unwrap_or_else(|| {
+        self.change_one(object, |inner, hash| inner.insert(&[hash]))?.unwrap_or_else(|| {
             let incoming = Incoming::Objects(Hashed::of([object.clone()].into_iter())?);
             self.0.write(object.py(), |state| state.insert(&incoming))
         })
@@ -94,6 +89,33 @@ impl<F: Changes> Changing<F> {
         pieces::for_each(keys, self.known(keys.py()).undescribed, |piece| {
             let incoming = Incoming::of(piece)?;
             self.0.write_detached(keys.py(), |state| state.insert(&incoming))
+        })
+    }
+
+    /// Runs `work` only for a value that has a key, of a kind that is recorded already.
+    #[inline]
+    pub fn change_one<R: Send>(
+        &self,
+        object: &Bound<PyAny>,
+        work: impl FnOnce(&mut F, KeyHash) -> R + Send,
+    ) -> PyResult<Option<R>> {
+        self.with_hash(object, |_, recorded, hash| {
+            self.0.write(object.py(), |State { inner, known }| {
+                known.has_recorded(recorded).then(|| work(inner, hash))
+            })
+        })
+    }
+
+    /// Records the kinds of some keys, and runs `work` on them without the interpreter.
+    pub fn change<R: Send>(
+        &self,
+        py: Python,
+        incoming: &Incoming,
+        work: impl FnOnce(&mut F, Batch) -> PyResult<R> + Send,
+    ) -> PyResult<R> {
+        self.0.write_detached(py, |state| {
+            let batch = state.describe(incoming)?;
+            work(&mut state.inner, batch)
         })
     }
 

@@ -24,6 +24,7 @@ mod limited;
 mod filter;
 mod scan;
 
+mod dynamic;
 mod mutable;
 
 mod load;
@@ -32,6 +33,8 @@ mod load;
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::dynamic::DynamicFilter;
     #[pymodule_export]
     use crate::filter::{Filter, build};
     #[pymodule_export]

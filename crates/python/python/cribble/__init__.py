@@ -9,6 +9,7 @@ array([ True, False, False])
 """
 
 from cribble._native import (
+    DynamicFilter,
     Filter,
     MutableFilter,
     ScanFilter,
@@ -20,6 +21,7 @@ from cribble._native import (
 )
 
 __all__ = [
+    "DynamicFilter",
     "Filter",
     "MutableFilter",
     "ScanFilter",
