@@ -55,6 +55,10 @@ typedef enum {
 // Collects keys, at 8 bytes each, and builds filters from them. One thread may use it at a time.
 typedef struct cribble_builder cribble_builder;
 
+// A filter that grows as keys come, keeps its rate, and takes removals. It counts repeats: a key
+// stays until it is removed as often as it was added. Threads may share it while none changes it.
+typedef struct cribble_dynamic cribble_dynamic;
+
 // A view of a filter in the caller's bytes. It never changes, so threads may share it.
 typedef struct cribble_filter cribble_filter;
 
@@ -206,6 +210,187 @@ cribble_status cribble_builder_finish(cribble_builder *builder,
 //
 // Ownership: `builder` stays the caller's.
 cribble_status cribble_builder_clear(cribble_builder *builder);
+
+// Makes an empty filter with a false-positive rate of at most `fpr`, which is from 1e-9 to 0.5.
+//
+// With a `capacity` of 0 it starts small, and keeps that rate at any size. With another it is
+// smallest for that many keys at a time. It grows past that too, and stays under twice the rate.
+//
+// `hash_tag` is 0 for keys and the hashes of `cribble_hash`. Any other names the caller's own
+// well-mixed hash, as `hash=` does in a spec: changes by key then fail, and probes by key answer 1.
+//
+// Ownership: the caller frees `*out` with `cribble_dynamic_free`. It is null after a failure.
+cribble_status cribble_dynamic_new(double fpr,
+                                   uint64_t capacity,
+                                   uint8_t hash_tag,
+                                   cribble_dynamic **out);
+
+// Copies what `cribble_dynamic_save` wrote, to change it further. `hash_tag` must be the one that it
+// was made with. To probe the bytes in place, use `cribble_filter_open`.
+//
+// Ownership: `data` is not kept. The caller frees `*out` with `cribble_dynamic_free`. It is null
+// after a failure.
+//
+// # Safety
+//
+// `data` points to `len` bytes.
+cribble_status cribble_dynamic_open(const void *data,
+                                    size_t len,
+                                    uint8_t hash_tag,
+                                    cribble_dynamic **out);
+
+// Writes the filter to `buffer`, with a checksum, and its size to `*len`.
+//
+// If `capacity` is too small, it returns `CRIBBLE_BUFFER_TOO_SMALL` with the size needed in `*len`.
+// Pass a null buffer and 0 to ask for the size.
+//
+// Ownership: `buffer` stays the caller's and is not kept.
+//
+// # Safety
+//
+// `buffer` points to room for `capacity` bytes, at any alignment.
+cribble_status cribble_dynamic_save(const cribble_dynamic *filter,
+                                    void *buffer,
+                                    size_t capacity,
+                                    size_t *len);
+
+// Frees a filter.
+//
+// Ownership: takes `filter`.
+void cribble_dynamic_free(cribble_dynamic *filter);
+
+// Adds a key, or one more copy of it. Check the status: after a failure, such as for want of memory,
+// the filter is as it was, without the key.
+//
+// Ownership: `key` is not kept.
+//
+// # Safety
+//
+// `key` points to `len` bytes.
+cribble_status cribble_dynamic_insert(cribble_dynamic *filter,
+                                      const void *key,
+                                      size_t len);
+
+// As `cribble_dynamic_insert`, for a key's hash.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_dynamic_insert_hash(cribble_dynamic *filter, uint64_t hash);
+
+// Adds `count` hashes, with their cache misses overlapped: all of them or, after a failure, none.
+//
+// Ownership: `hashes` is not kept.
+//
+// # Safety
+//
+// `hashes` points to `count` values.
+cribble_status cribble_dynamic_insert_hashes(cribble_dynamic *filter,
+                                             const uint64_t *hashes,
+                                             size_t count);
+
+// Adds a key unless the filter answers "maybe" for it. Returns 1 if it did, 0 if not, or a negative
+// `cribble_status`. A false positive is not added, so remove only the keys that gave 1.
+//
+// Ownership: `key` is not kept.
+//
+// # Safety
+//
+// `key` points to `len` bytes.
+int cribble_dynamic_insert_new(cribble_dynamic *filter, const void *key, size_t len);
+
+// As `cribble_dynamic_insert_new` for each hash in order, with the answers in `out`. After a failure
+// none is added, and every answer is false.
+//
+// Ownership: `hashes` is not kept.
+//
+// # Safety
+//
+// `hashes` points to `count` values, and `out` to room for `count` answers.
+cribble_status cribble_dynamic_insert_new_hashes(cribble_dynamic *filter,
+                                                 const uint64_t *hashes,
+                                                 size_t count,
+                                                 bool *out);
+
+// Removes one copy of a key. Returns 1 if it did, 0 if the filter can tell that it has none, or a
+// negative `cribble_status`.
+//
+// Remove only keys that were added. As in any filter, a false positive looks like a member, and
+// removing it removes that member.
+//
+// Ownership: `key` is not kept.
+//
+// # Safety
+//
+// `key` points to `len` bytes.
+int cribble_dynamic_remove(cribble_dynamic *filter, const void *key, size_t len);
+
+// As `cribble_dynamic_remove`, for a key's hash.
+//
+// Ownership: nothing is kept.
+int cribble_dynamic_remove_hash(cribble_dynamic *filter, uint64_t hash);
+
+// Removes `count` hashes in order, with their cache misses overlapped, and stores in `*out` how many
+// were found.
+//
+// Ownership: `hashes` is not kept.
+//
+// # Safety
+//
+// `hashes` points to `count` values.
+cribble_status cribble_dynamic_remove_hashes(cribble_dynamic *filter,
+                                             const uint64_t *hashes,
+                                             size_t count,
+                                             size_t *out);
+
+// As `cribble_filter_contains`.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `key` points to `len` bytes.
+int cribble_dynamic_contains(const cribble_dynamic *filter, const void *key, size_t len);
+
+// As `cribble_filter_contains_hash`.
+//
+// Ownership: nothing is kept.
+int cribble_dynamic_contains_hash(const cribble_dynamic *filter, uint64_t hash);
+
+// As `cribble_filter_contains_hashes`.
+//
+// Ownership: nothing is kept.
+//
+// # Safety
+//
+// `hashes` points to `count` values, and `out` to room for `count` answers.
+cribble_status cribble_dynamic_contains_hashes(const cribble_dynamic *filter,
+                                               const uint64_t *hashes,
+                                               size_t count,
+                                               bool *out);
+
+// Removes every key, and keeps the memory.
+//
+// Ownership: `filter` stays the caller's.
+cribble_status cribble_dynamic_clear(cribble_dynamic *filter);
+
+// Gives back the memory that removals have left unused. No answer changes, even if it fails.
+//
+// Ownership: `filter` stays the caller's.
+cribble_status cribble_dynamic_shrink_to_fit(cribble_dynamic *filter);
+
+// Stores in `*out` the inserts less the removals.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_dynamic_key_count(const cribble_dynamic *filter, uint64_t *out);
+
+// Stores in `*out` the chance that a key outside the set is answered "maybe" now.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_dynamic_expected_fpr(const cribble_dynamic *filter, double *out);
+
+// Stores in `*out` how many bytes the filter has allocated.
+//
+// Ownership: nothing is kept.
+cribble_status cribble_dynamic_memory(const cribble_dynamic *filter, size_t *out);
 
 // Opens a filter of any family but `scan`, and checks every byte against its checksum. The bytes
 // may lie at any address, but `blocked` and `blocked-xor` filters are fastest at a multiple of 64.

@@ -121,14 +121,36 @@ pub(crate) unsafe fn finish<H: Drafting>(
                 empty.insert(built.map_err(report)?)
             }
         };
-        *len = filter.len();
-        if capacity < filter.len() {
-            let why = format_args!("the filter takes {len} bytes and the buffer has {capacity}");
-            return Err(fail(Status::CribbleBufferTooSmall, why));
-        }
-        // SAFETY: a filter is never empty, so `buffer` was checked, and the caller vouches for it.
-        unsafe { buffer.cast::<u8>().copy_from_nonoverlapping(filter.as_ptr(), filter.len()) };
+        // SAFETY: the same contract, and the buffer was checked.
+        unsafe { copy_out(filter, buffer, capacity, len) }?;
         reset::<H>(draft);
         Ok(())
     })
+}
+
+/// Stores the size of a filter in `len`, and fails if that is more than the buffer's `capacity`.
+pub(crate) fn check_room(size: usize, capacity: usize, len: &mut usize) -> Result<(), Status> {
+    *len = size;
+    if capacity < size {
+        let why = format_args!("the filter takes {size} bytes and the buffer has {capacity}");
+        return Err(fail(Status::CribbleBufferTooSmall, why));
+    }
+    Ok(())
+}
+
+/// As [`check_room`], and copies the filter if it fits.
+///
+/// # Safety
+///
+/// `buffer` has passed [`check_array`], and points to room for `capacity` bytes.
+pub(crate) unsafe fn copy_out(
+    filter: &[u8],
+    buffer: *mut c_void,
+    capacity: usize,
+    len: &mut usize,
+) -> Result<(), Status> {
+    check_room(filter.len(), capacity, len)?;
+    // SAFETY: a filter is never empty, so `buffer` is not null, and the caller vouches for it.
+    unsafe { buffer.cast::<u8>().copy_from_nonoverlapping(filter.as_ptr(), filter.len()) };
+    Ok(())
 }

@@ -8,6 +8,7 @@
 mod answer;
 mod builder;
 mod draft;
+mod dynamic;
 mod filter;
 mod hash;
 mod list;
@@ -21,6 +22,7 @@ mod text;
 mod view;
 
 pub use builder::*;
+pub use dynamic::*;
 pub use filter::*;
 pub use hash::*;
 pub use locator::*;
