@@ -171,7 +171,6 @@ pub fn answer(filter: &impl HashFilter, lookup: &Lookup) -> bool {
 }
 
 /// For each key, every hash to look up in a structure that holds these columns. A null has none.
-#[allow(dead_code, reason = "the lake will use it")]
 pub fn ask(keys: &Bound<PyAny>, held: &[KeyColumn]) -> PyResult<Vec<Vec<KeyHash>>> {
     let (known, mut all) = (Known::new(held.iter().copied().collect(), false), Vec::new());
     pieces::for_each(keys, false, |piece| {

@@ -28,6 +28,7 @@ mod dynamic;
 mod mutable;
 
 mod load;
+mod locator;
 
 #[pyo3::pymodule]
 mod _native {
@@ -39,6 +40,8 @@ mod _native {
     use crate::filter::{Filter, build};
     #[pymodule_export]
     use crate::load::{load, open};
+    #[pymodule_export]
+    use crate::locator::{LocatorBuilder, LocatorIndex, hashes, hashes_to_ask, merge};
     #[pymodule_export]
     use crate::mutable::MutableFilter;
     #[pymodule_export]

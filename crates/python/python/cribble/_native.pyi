@@ -1,5 +1,5 @@
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from os import PathLike
 from typing import Any, Literal, Protocol, Self, TypeAlias, final, type_check_only
@@ -14,7 +14,12 @@ __all__ = [
     "Filter",
     "MutableFilter",
     "ScanFilter",
+    "_LocatorBuilder",
+    "_LocatorIndex",
     "__version__",
+    "_hashes",
+    "_hashes_to_ask",
+    "_merge_locators",
     "build",
     "build_scan",
     "load",
@@ -154,3 +159,31 @@ class ScanFilter(_Finished):
     def overlaps_prefix(self, prefix: str | _Bytes) -> bool: ...
     @property
     def expected_fpr(self) -> float: ...
+
+# For cribble.lake alone.
+
+def _hashes(keys: _Keys) -> tuple[bytes, int]: ...
+def _hashes_to_ask(keys: _Keys, held: int) -> tuple[bytes, bool]: ...
+
+@final
+class _LocatorBuilder:
+    def __new__(cls, fpr: float, capacity: int) -> Self: ...
+    def add(self, place: int, keys: _Keys) -> int: ...
+    def finish(self) -> tuple[bytes, int]: ...
+
+@final
+class _LocatorIndex:
+    def __new__(cls, data: bytes) -> Self: ...
+    @property
+    def start(self) -> int: ...
+    def ranges(self, hashes: bytes) -> list[tuple[int, int]]: ...
+    def places(self, hashes: bytes, pages: list[tuple[int, bytes]]) -> list[int]: ...
+
+def _merge_locators(
+    inputs: list[tuple[_LocatorIndex, list[tuple[int, int, int]]]],
+    fpr: float,
+    capacity: int,
+    read_size: int,
+    read: Callable[[int, int, int], bytes],
+    write: Callable[[bytes], object],
+) -> int: ...

@@ -1,0 +1,70 @@
+"""Hive's partition columns, whose values are in the names of folders: `year=2026/`."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from cribble.lake._wanted import Kinds, Wanted, asked, hashed
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+# With a leading zero it stays text, so that nothing of it is lost.
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
+
+
+class Partitions:
+    def __init__(self, root: str, paths: Iterable[str]) -> None:
+        folders = {path.rpartition("/")[0] for path in paths}
+        self._values = {folder: _parse(folder[len(root) :]) for folder in sorted(folders)}
+        seen: dict[str, set[str | None]] = {}
+        for values in self._values.values():
+            for name, value in values.items():
+                seen.setdefault(name, set()).add(value)
+        self.types = {name: _type_of(values) for name, values in seen.items()}
+        self._answers: dict[tuple[str, str | None], bool] = {}
+
+    def of(self, path: str) -> dict[str, str | None]:
+        return self._values[path.rpartition("/")[0]]
+
+    def column(self, path: str, name: str, rows: int) -> pa.Array:
+        value = pa.scalar(self.of(path)[name], pa.string())
+        return pa.repeat(value.cast(self.types[name]), rows)
+
+    def holds(self, path: str, name: str, wanted: Wanted) -> bool:
+        """Whether the file's value is a key. `wanted` is the same in every call."""
+        value = self.of(path)[name]
+        if (name, value) not in self._answers:
+            self._answers[name, value] = _is_wanted(value, self.types[name], wanted)
+        return self._answers[name, value]
+
+
+def _parse(folder: str) -> dict[str, str | None]:
+    parts = (part.partition("=") for part in folder.split("/"))
+    return {
+        unquote(name): None if value == _NULL else unquote(value)
+        for name, equals, value in parts
+        if name and equals
+    }
+
+
+def _type_of(values: set[str | None]) -> pa.DataType:
+    texts = [value for value in values if value is not None]
+    if not texts or not all(map(_INTEGER.fullmatch, texts)):
+        return pa.string()
+    return pa.int32() if all(abs(int(text)) < 2**31 for text in texts) else pa.int64()
+
+
+def _is_wanted(value: str | None, of: pa.DataType, wanted: Wanted) -> bool:
+    if value is None:
+        return wanted.null
+    # A path has no types, so the value is read as each kind that the keys have.
+    readings = [hashed([value])[0]]
+    for kind in wanted.kinds & ~(Kinds.STRINGS | Kinds.NULL):
+        with suppress(ValueError):
+            readings.append(asked([value], kind)[0])
+    if np.isin(np.concatenate(readings), wanted.own).any():
+        return True
+    return of != pa.string() and hashed([int(value)])[0][0] in wanted.hashes(Kinds.NUMBER)
