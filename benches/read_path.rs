@@ -15,14 +15,17 @@ fn read_file(table: usize) {
     black_box(table);
 }
 
-/// Acts on the first `wanted` answers.
+/// Acts on the first `wanted` answers, and returns the last.
 #[inline(always)]
-fn act(answers: impl Iterator<Item = bool>, wanted: usize) {
+fn act(answers: impl Iterator<Item = bool>, wanted: usize) -> bool {
+    let mut last = false;
     for (table, maybe) in answers.enumerate().take(wanted) {
+        last = black_box(maybe);
         if maybe {
             read_file(table);
         }
     }
+    last
 }
 
 /// The times of the loop and of `probe_all`. Each read takes `wanted` answers from the next `group`
@@ -33,15 +36,14 @@ fn compare(filters: &[AnyFilter], group: usize, wanted: usize, rounds: usize) ->
     let mut round = |together: bool| {
         let start = Instant::now();
         for filters in groups.by_ref().take(reads) {
-            key += 1;
             let hash = KeyHash::of_u64(key);
-            if together {
-                act(probe_all(filters, hash), wanted);
+            let last = if together {
+                act(probe_all(filters, hash), wanted)
             } else {
-                act(filters.iter().map(|filter| filter.contains_hash(hash)), wanted);
-            }
-            // An engine's reads do not overlap: the next key comes when this one is answered.
-            std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+                act(filters.iter().map(|filter| filter.contains_hash(hash)), wanted)
+            };
+            // An engine's reads do not overlap, so the next key waits for this one's answers.
+            key += 1 + u64::from(last);
         }
         start.elapsed().as_nanos() as f64 / reads as f64
     };

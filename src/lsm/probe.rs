@@ -5,12 +5,17 @@ use arrayvec::ArrayVec;
 use crate::key::KeyHash;
 use crate::probe::{HashFilter, Kernel, Located};
 
-/// The filters that are probed before the first answer: all that a read of a levelled tree meets. To
-/// prefetch these takes about as long as one cache miss does.
-const FIRST: usize = 24;
+/// The most filters that are probed together. Their answers are the bits of one number.
+const MOST: usize = 64;
 
-/// The filters that are probed together after that. Their answers are the bits of one number.
-const LATER: usize = 64;
+/// How many are probed before the first answer. A read of a levelled tree meets under two dozen, and
+/// is fastest if all their cache misses overlap. A read of very many can afford to start small, and so
+/// costs little if its key is in the newest file.
+const FIRST_OF_FEW: usize = 24;
+const FIRST_OF_MANY: usize = 1;
+
+/// The filters that are prefetched beyond a full batch, to keep memory busy while that is tested.
+const BEYOND: usize = 24;
 
 /// The answers of all the filters for one hash, in order.
 ///
@@ -64,12 +69,13 @@ pub fn probe_all_tagged<'a, F: HashFilter + ?Sized + 'a>(
     hash: KeyHash,
     tag: u8,
 ) -> impl Iterator<Item = bool> {
-    let (mut filters, mut most) = (filters.into_iter().fuse(), FIRST);
+    let mut filters = filters.into_iter().fuse();
+    let mut most = if filters.size_hint().0 > MOST { FIRST_OF_MANY } else { FIRST_OF_FEW };
     let (mut answers, mut left) = (0, 0);
     core::iter::from_fn(move || {
         if left == 0 {
-            (answers, left) =
-                probe_next(&mut filters, core::mem::replace(&mut most, LATER), hash, tag);
+            (answers, left) = probe_next(&mut filters, most, hash, tag);
+            most = MOST.min(8 * most);
         }
         left = left.checked_sub(1)?;
         let maybe = answers & 1 == 1;
@@ -90,9 +96,9 @@ fn probe_next<'a, F: HashFilter + ?Sized + 'a>(
     let Some(first) = filters.next() else { return (0, 0) };
     let Located { line, kernel, backend } = first.locate(hash);
     let (mut kernels, mut other_tags) = (kernel as u8, first.hash_tag() ^ tag);
-    let mut lines = ArrayVec::<_, LATER>::new();
+    let mut lines = ArrayVec::<_, MOST>::new();
     lines.push(line);
-    lines.extend(filters.take(most - 1).map(
+    lines.extend(filters.by_ref().take(most - 1).map(
         #[inline(always)]
         |filter| {
             let located = filter.locate(hash);
@@ -102,7 +108,10 @@ fn probe_next<'a, F: HashFilter + ?Sized + 'a>(
         },
     ));
     let count = lines.len();
-    if kernels != Kernel::Own as u8 && other_tags == 0 {
+    if count == MOST {
+        filters.clone().take(BEYOND).for_each(|filter| filter.prefetch(hash));
+    }
+    if count > 1 && kernels != Kernel::Own as u8 && other_tags == 0 {
         lines.extend(core::iter::repeat_n(line, count.wrapping_neg() % 8));
         return (kernel.test(backend, lines.as_chunks().0, hash.to_raw()), count);
     }
