@@ -114,8 +114,10 @@ class Factory final : public db::TablePropertiesCollectorFactory {
   db::TablePropertiesCollector* CreateTablePropertiesCollector(Context) override {
     SpecHandle spec;
     cribble_scan_builder* builder = nullptr;
+    // Get never asks this filter, so whole keys would only take bits from the ranges.
+    const bool has_points = settings_.spec.find("points=no") == std::string::npos;
     // The spec was checked, so only a lack of memory stops this.
-    if (!Parse(settings_.spec, &spec).ok()) return nullptr;
+    if (!Parse(settings_.spec + (has_points ? ",points=no" : ""), &spec).ok()) return nullptr;
     if (cribble_scan_builder_new(spec.get(), &builder) != CRIBBLE_OK) return nullptr;
     return new Collector(BuilderHandle(builder));
   }

@@ -180,7 +180,8 @@ TEST_P(ScanModel, ScansReturnWhatTheyDoWithNoFilter) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, ScanModel,
-                         testing::Combine(testing::Values(kSpec, "scan:fpr=1%,until=0x3a,step=4"),
+                         testing::Combine(testing::Values(kSpec, "scan:fpr=1%,until=0x3a,step=4",
+                                                          "scan:fpr=0.1%,until=:,nth=every"),
                                           testing::Bool()));
 
 class Scan : public testing::Test {
@@ -260,6 +261,38 @@ TEST_F(Scan, ABackwardScanLeavesEarlierTablesAlone) {
     const Cost forward = CostOf(database, lower, upper, /*back=*/false);
     EXPECT_EQ(forward.tables_visited, 1);
     EXPECT_EQ(forward.blocks_read, 0);
+  }
+}
+
+TEST_F(Scan, StemsMayHaveSeveralParts) {
+  cribble::RegisterScanFilters();
+  for (const std::string nth : {"2", "every"}) {
+    Database database;
+    Ok(cribble::AddScanFilters({"scan:bits=30,until=;,nth=" + nth}, &database.options));
+    database.Open(nullptr);
+    database.Close();
+    database.OpenWith(database.Saved());
+    database.WriteTable(Keys{"acme;invoices;00001000", "acme;payments;00001000", "zenith;x;1"});
+    EXPECT_EQ(Skipped(database, "acme;invoices;00001001", "acme;invoices;00001009"), 1);
+    EXPECT_EQ(Skipped(database, "acme;orders;", "acme;orders<"), 1);
+    EXPECT_EQ(Skipped(database, "bolt;", "bolt<"), nth == "every");
+    EXPECT_EQ(CountRows(database, "acme;payments;00000999", "acme;payments;00001001"), 1);
+    EXPECT_EQ(CountRows(database, "acme;", "acme<"), 2);
+  }
+}
+
+TEST_F(Scan, NoBitsGoToWholeKeys) {
+  // These run on past their tails, but share a single step.
+  Keys keys = Scattered(0, 2000);
+  for (auto& key : keys) key = Key(0, 100) + key;
+  for (const std::string points : {"", ",points=no"}) {
+    Database database;
+    Ok(cribble::AddScanFilters({kSpec + points}, &database.options));
+    database.Open(nullptr);
+    database.WriteTable(keys);
+    db::TablePropertiesCollection tables;
+    Ok(database->GetPropertiesOfAllTables(&tables));
+    EXPECT_LT(tables.begin()->second->user_collected_properties.at("cribble.scan").size(), 500);
   }
 }
 

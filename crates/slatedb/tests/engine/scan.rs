@@ -164,3 +164,10 @@ async fn beside_a_prefix_policy_it_is_given_prefixes() {
     let [points, prefixes, ranges] = run(vec![Arc::new(policy), Arc::new(claims_prefixes)]).await;
     assert!(points > 0 && prefixes > 0 && ranges > 50, "{points} {prefixes} {ranges}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_key_may_have_a_stem_at_every_delimiter() {
+    let policy = ScanPolicy::new("scan:fpr=0.1%,until=:,nth=every".parse().unwrap());
+    let [points, _, ranges] = run(vec![Arc::new(policy)]).await;
+    assert!(points > 0 && ranges > 50, "{points} {ranges}");
+}
