@@ -1,5 +1,5 @@
 //! Point reads over 20 sorted files on disk: with no filters, with the same Bloom filter on each,
-//! and with ribbons that the planner sized from the same memory.
+//! with ribbons that the planner sized from the same memory, and with one locator over them all.
 //!
 //! ```text
 //! cargo run --release --example point_reads
@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
 use cribble::lsm::{Allocation, Budget, Level, Sizing};
-use cribble::{AnyFilter, Family, HashFilter, KeyHash};
+use cribble::{AnyFilter, Family, Filter, HashFilter, KeyHash, Locator, LocatorBuilder};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -74,18 +74,31 @@ fn build_filters(tables: &[Table], allocation: &Allocation) -> Result<Vec<AnyFil
     tables.iter().zip(&allocation.levels).map(build).collect()
 }
 
-/// Looks up `READS` keys, checks every answer, and returns how many file reads that took.
-fn count_reads(tables: &[Table], filters: &[AnyFilter], keys: u64) -> Result<u64> {
+/// A table's place is its position, so a lookup names the newest first.
+fn build_locator(tables: &[Table]) -> Result<Locator> {
+    let mut builder = LocatorBuilder::new(0.01)?;
+    for (place, table) in (0..).zip(tables) {
+        table.read(0, table.len)?.iter().for_each(|[key, _]| builder.add(place, key));
+    }
+    Ok(builder.finish()?)
+}
+
+/// Looks up `READS` keys, each in the tables that are its `candidates`. Checks every answer, and
+/// returns how many file reads that took.
+fn count_reads<'a, I>(keys: u64, candidates: impl Fn(KeyHash) -> I) -> Result<u64>
+where
+    I: Iterator<Item = &'a Table>,
+{
     let mut file_reads = 0;
     for read in 0..READS {
         // Evenly spaced numbers, of which those below `keys` are in the files.
         let number = ((read * keys) as f64 / READS as f64 / HIT_RATE) as u64;
-        let hash = KeyHash::of(&key(number));
         let mut value = None;
-        for (table, filter) in tables.iter().zip(filters) {
-            if value.is_none() && filter.contains_hash(hash) {
-                file_reads += 1;
-                value = table.get(key(number))?;
+        for table in candidates(KeyHash::of(&key(number))) {
+            file_reads += 1;
+            value = table.get(key(number))?;
+            if value.is_some() {
+                break;
             }
         }
         assert_eq!(value, (number < keys).then_some(number));
@@ -115,13 +128,27 @@ fn main() -> Result<()> {
     let hits = (HIT_RATE * READS as f64) as u64;
     println!("{READS} reads, of which {hits} find their key, over {keys} keys in 20 files\n");
     println!("                 filter bytes  file reads    forecast      wasted    forecast");
+    let report = |name: &str, bytes: usize, counted: u64, wasted_a_read: f64| {
+        let forecast = (wasted_a_read * READS as f64).round() as u64;
+        let (in_all, wasted) = (hits + forecast, counted - hits);
+        println!("{name:<17}{bytes:>12}{counted:>12}{in_all:>12}{wasted:>12}{forecast:>12}");
+    };
     for (name, allocation) in setups {
         let filters = build_filters(&tables, &allocation)?;
         let bytes: usize = filters.iter().map(|filter| filter.as_bytes().len()).sum();
-        let counted = count_reads(&tables, &filters, keys)?;
-        let forecast = (allocation.wasted_reads * READS as f64).round() as u64;
-        let (in_all, wasted) = (hits + forecast, counted - hits);
-        println!("{name:<17}{bytes:>12}{counted:>12}{in_all:>12}{wasted:>12}{forecast:>12}");
+        let counted = count_reads(keys, |hash| {
+            let passed = tables.iter().zip(&filters).filter(move |(_, it)| it.contains_hash(hash));
+            passed.map(|(table, _)| table)
+        })?;
+        report(name, bytes, counted, allocation.wasted_reads);
     }
+
+    // It makes one lookup where the filters make up to twenty probes, and takes more memory for it.
+    let locator = build_locator(&tables)?;
+    let counted = count_reads(keys, |hash| locator.places(hash).map(|at| &tables[at as usize]))?;
+    // A key that shares a fingerprint wastes a read if it is absent, or in an older table than its twin.
+    let same_table: f64 = sizes.iter().map(|&size| (size as f64 / keys as f64).powi(2)).sum();
+    let wasted = locator.expected_fpr() * (1.0 - HIT_RATE + HIT_RATE * (1.0 - same_table) / 2.0);
+    report("one locator", locator.size_in_bytes(), counted, wasted);
     Ok(())
 }

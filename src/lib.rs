@@ -87,6 +87,7 @@ mod manual {
         Readme: "../README.md",
         Choosing: "../docs/choosing.md",
         Embedding: "../docs/embedding.md",
+        Locator: "../docs/locator.md",
         Scan: "../docs/scan.md",
     }
 }

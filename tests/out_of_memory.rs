@@ -12,8 +12,8 @@ use std::process::ExitCode;
 
 use common::*;
 use cribble::{
-    AtomicBloom, Builder, CountingBloom, Error, Filter, MutableBloom, RangeBuilder, RangeFilter,
-    ScanBuilder,
+    AtomicBloom, Builder, CountingBloom, Error, Filter, Locator, LocatorBuilder, Lookup,
+    MutableBloom, PartitionIndex, RangeBuilder, RangeFilter, ReadLimits, ScanBuilder,
 };
 
 fn main() -> ExitCode {
@@ -21,6 +21,8 @@ fn main() -> ExitCode {
         ("a_failed_build_can_be_tried_again", a_failed_build_can_be_tried_again),
         ("a_failed_scan_build_can_be_tried_again", a_failed_scan_build_can_be_tried_again),
         ("a_key_that_was_not_kept_fails_the_build", a_key_that_was_not_kept_fails_the_build),
+        ("a_locator_is_whole_or_an_error", a_locator_is_whole_or_an_error),
+        ("a_plan_of_reads_with_no_room_is_an_error", a_plan_of_reads_with_no_room_is_an_error),
         ("a_range_build_is_whole_or_an_error", a_range_build_is_whole_or_an_error),
         ("a_mutable_filter_with_no_room_is_an_error", a_mutable_filter_with_no_room_is_an_error),
         ("a_failed_dynamic_insert_changes_nothing", dynamic::a_failed_insert_changes_nothing),
@@ -109,6 +111,36 @@ fn a_key_that_was_not_kept_fails_the_build() {
     let (mut builder, readings) = (keys::spec(SCAN).builder(), readings());
     limited::within(2000, || builder.extend(&readings));
     assert!(matches!(builder.finish(), Err(Error::OutOfMemory { .. })));
+}
+
+fn a_locator_is_whole_or_an_error() {
+    let hashes = members(8000);
+    let fill = |builder: &mut LocatorBuilder| (0..3).for_each(|at| builder.add_hashes(at, &hashes));
+    let mut builder = LocatorBuilder::new(0.01).unwrap();
+    fill(&mut builder);
+    let whole = [builder.finish().unwrap()];
+    let is_whole = |built: &Locator| assert!(built.as_bytes() == whole[0].as_bytes());
+    with_growing_room(|room| {
+        fill(&mut builder);
+        let built = within(room, || builder.finish());
+        let fits = built.is_some();
+        is_whole(&built.unwrap_or_else(|| builder.finish().unwrap()));
+        fits
+    });
+    with_growing_room(|room| {
+        within(room, || Locator::merge(&whole, |_, place| Some(place))).inspect(is_whole).is_some()
+    });
+    limited::within(5000, || fill(&mut builder));
+    assert!(matches!(builder.finish(), Err(Error::OutOfMemory { .. })));
+}
+
+fn a_plan_of_reads_with_no_room_is_an_error() {
+    let built = spec("blocked:bits=10,partition=256").build(&members(8000)).unwrap();
+    let index = PartitionIndex::open(built.as_bytes()).unwrap();
+    let lookups: Vec<_> = members(40).into_iter().map(Lookup::Hash).collect();
+    let plan = || index.plan_reads(&lookups, ReadLimits::new().largest(0), |_| false);
+    let whole = plan().unwrap();
+    with_growing_room(|room| within(room, plan).inspect(|it| assert_eq!(*it, whole)).is_some());
 }
 
 fn a_range_build_is_whole_or_an_error() {

@@ -2,20 +2,42 @@
 
 use alloc::vec::Vec;
 use core::fmt;
+use core::mem::replace;
 
 use super::directory::{LEAST_BITS, fingerprint_bits};
 use super::sort::{Pair, Sorter, key_changes, settle};
 use super::view::Locator;
-use super::writer::Writer;
+use super::writer::{Gathered, Writer};
+use crate::build::{Bins, Scratch};
 use crate::error::{Error, Result};
 use crate::key::KeyHash;
-use crate::store::{MAX_KEYS, check_hash_tag, reserve, resize};
+use crate::store::{Buffer, MAX_KEYS, check_hash_tag, reserve, resize};
+
+/// Pairs are grouped by the top bits of their hashes, so that no fingerprint is in two groups.
+const GROUPS: usize = 1 << LEAST_BITS;
+
+/// So many pairs are enough for huge pages.
+const SLICE: usize = 512 << 10;
+
+/// So many pairs stay in cache while they are written.
+const STRETCH: usize = 4 << 10;
+
+fn group_of(pair: Pair) -> usize {
+    (pair.key >> (u64::BITS - LEAST_BITS)) as usize
+}
+
+/// Pairs in order of their groups. A group is its run in every slice.
+#[derive(Default)]
+struct Slice {
+    pairs: Scratch<Pair>,
+    runs: Bins,
+}
 
 /// Collects keys with their places, and builds a [`Locator`]. The same distinct pairs give the same
 /// bytes, in any order and on any CPU.
 ///
-/// It holds 12 bytes a pair until it finishes, and at most 4,000,000,000 pairs. Build a larger
-/// locator in parts, and [merge](crate::LocatorMerger) them.
+/// It holds 12 bytes a pair, and twice the result more while it finishes. It takes at most
+/// 4,000,000,000 pairs: build a larger locator in parts, and [merge](crate::LocatorMerger) them.
 ///
 /// ```
 /// use cribble::{KeyHash, LocatorBuilder};
@@ -31,8 +53,11 @@ pub struct LocatorBuilder {
     fpr: f64,
     capacity: u64,
     hash_tag: u8,
-    /// The pairs, by the top [`LEAST_BITS`] of their hashes. So no fingerprint is in two groups.
-    groups: Vec<Vec<Pair>>,
+    /// The pairs that are in no slice yet.
+    staged: Vec<Pair>,
+    slices: Vec<Slice>,
+    /// The latest pair of each group.
+    latest: Vec<Pair>,
     pairs: u64,
     /// Why a pair was not kept.
     lost: Option<Error>,
@@ -57,7 +82,8 @@ impl LocatorBuilder {
     /// [`Error::InvalidSpec`] also if 64-bit hashes cannot give the rate for so many keys.
     pub fn with_capacity(fpr: f64, keys: u64) -> Result<Self> {
         fingerprint_bits(fpr, keys)?;
-        Ok(Self { fpr, capacity: keys, hash_tag: 0, groups: Vec::new(), pairs: 0, lost: None })
+        let (staged, slices, latest, pairs, hash_tag, lost) = Default::default();
+        Ok(Self { fpr, capacity: keys, hash_tag, staged, slices, latest, pairs, lost })
     }
 
     /// Says that the hashes are the caller's own, as [`Spec::with_hash_tag`](crate::Spec::with_hash_tag)
@@ -83,26 +109,6 @@ impl LocatorBuilder {
         }
     }
 
-    fn keep(&mut self, place: u32, hashes: &[KeyHash]) -> Result<()> {
-        if self.pairs + hashes.len() as u64 > MAX_KEYS {
-            return Err(Error::TooLarge(
-                "one build of a locator takes at most 4,000,000,000 pairs",
-            ));
-        }
-        resize(&mut self.groups, 1 << LEAST_BITS, Vec::new)?;
-        for hash in hashes {
-            let pair = Pair { key: hash.to_raw(), place };
-            let group = &mut self.groups[(pair.key >> (64 - LEAST_BITS)) as usize];
-            // This drops nearly all repeats of a column with few values.
-            if group.last() != Some(&pair) {
-                reserve(group, 1)?;
-                group.push(pair);
-                self.pairs += 1;
-            }
-        }
-        Ok(())
-    }
-
     /// Builds the locator, and leaves the builder empty.
     ///
     /// # Errors
@@ -112,38 +118,96 @@ impl LocatorBuilder {
     /// this and every later call give the reason.
     pub fn finish(&mut self) -> Result<Locator> {
         self.lost.clone().map_or(Ok(()), Err)?;
+        if !self.staged.is_empty() {
+            self.close_slice()?;
+        }
+        self.staged = Vec::new();
         // The fingerprints' length follows from the distinct keys, which only a sort can count.
-        let (mut sorter, mut keys) = (Sorter::default(), 0);
-        for group in self.groups.iter_mut().filter(|group| !group.is_empty()) {
-            let sorted = sorter.sort(group, 64 - LEAST_BITS)?;
-            keys += 1 + key_changes(sorted) as u64;
-            group.copy_from_slice(sorted);
-        }
-        drop(sorter);
-        let bits = fingerprint_bits(self.fpr, keys.max(self.capacity))?;
-        let (mut writer, mut stretch) = (Writer::new(bits, self.hash_tag), Vec::new());
-        let cut = |pair: &Pair| Pair { key: pair.key >> (64 - bits), ..*pair };
-        for mut rest in self.groups.iter().map(|group| &group[..]) {
-            while let Some(last) = rest[..rest.len().min(STRETCH)].last().map(cut) {
-                let len = rest.partition_point(|pair| cut(pair).key <= last.key);
-                stretch.clear();
-                reserve(&mut stretch, len)?;
-                stretch.extend(rest[..len].iter().map(cut));
-                // Keys that share a fingerprint share its list of places.
-                settle(&mut stretch, 0);
-                writer.push(&stretch)?;
-                rest = &rest[len..];
-            }
-        }
-        let index = writer.finish()?;
-        let locator = Locator::of_parts(&[&writer.pages, &index])?;
-        (self.groups, self.pairs) = (Vec::new(), 0);
+        let bits = fingerprint_bits(self.fpr, self.sort()?.max(self.capacity))?;
+        let locator = Locator::open_unverified(self.write(bits)?)?;
+        (self.slices, self.latest, self.pairs) = Default::default();
         Ok(locator)
     }
-}
 
-/// So many pairs stay in the second-level cache while they are written.
-const STRETCH: usize = 16 << 10;
+    fn keep(&mut self, place: u32, hashes: &[KeyHash]) -> Result<()> {
+        if self.pairs + hashes.len() as u64 > MAX_KEYS {
+            return Err(Error::TooLarge(
+                "one build of a locator takes at most 4,000,000,000 pairs",
+            ));
+        }
+        if self.latest.is_empty() {
+            resize(&mut self.latest, GROUPS, Pair::default)?;
+            // Each starts as a pair of some other group, which none of its own can repeat.
+            self.latest[0].key = u64::MAX;
+        }
+        for hashes in hashes.chunks(STRETCH) {
+            if self.staged.len() + hashes.len() > SLICE {
+                self.close_slice()?;
+            }
+            reserve(&mut self.staged, hashes.len())?;
+            let (before, latest) = (self.staged.len(), &mut self.latest[..GROUPS]);
+            let pairs = hashes.iter().map(|hash| Pair { key: hash.to_raw(), place });
+            // This drops nearly all repeats of a column with few values.
+            self.staged
+                .extend(pairs.filter(|&pair| replace(&mut latest[group_of(pair)], pair) != pair));
+            self.pairs += (self.staged.len() - before) as u64;
+        }
+        Ok(())
+    }
+
+    fn close_slice(&mut self) -> Result<()> {
+        let mut slice = Slice::default();
+        let pairs = slice.pairs.fit(self.staged.len())?;
+        slice.runs.sort(self.staged.iter().copied(), GROUPS, group_of, pairs)?;
+        reserve(&mut self.slices, 1)?;
+        self.slices.push(slice);
+        self.staged.clear();
+        Ok(())
+    }
+
+    /// Sorts each group across its runs, and counts the distinct hashes.
+    fn sort(&mut self) -> Result<u64> {
+        let (mut sorter, mut keys) = (Sorter::default(), 0);
+        for group in 0..GROUPS {
+            let mut sorted = sorter.sort(self.runs(group), u64::BITS - LEAST_BITS)?;
+            keys += sorted.len().min(1) + key_changes(sorted);
+            for Slice { pairs, runs } in &mut self.slices {
+                let own;
+                (own, sorted) = sorted.split_at(runs.range(group).len());
+                pairs[runs.range(group)].copy_from_slice(own);
+            }
+        }
+        Ok(keys as u64)
+    }
+
+    fn runs(&self, group: usize) -> impl Iterator<Item = &[Pair]> + Clone {
+        self.slices.iter().map(move |slice| &slice.pairs[slice.runs.range(group)])
+    }
+
+    /// Cuts the sorted hashes to fingerprints of so many `bits`, and writes them.
+    fn write(&self, bits: u32) -> Result<Buffer> {
+        let mut out = Gathered::new(3 * self.pairs as usize)?;
+        let (mut writer, mut stretch) = (Writer::new(bits, self.hash_tag), Vec::<Pair>::new());
+        let cut = |pair: &Pair| Pair { key: pair.key >> (u64::BITS - bits), ..*pair };
+        let runs = (0..GROUPS).flat_map(|group| self.runs(group));
+        let mut pieces = runs.flat_map(|run| run.chunks(STRETCH)).peekable();
+        while let Some(piece) = pieces.next() {
+            reserve(&mut stretch, piece.len())?;
+            stretch.extend(piece.iter().map(cut));
+            // The last fingerprint waits if it goes on.
+            let next = pieces.peek().map(|piece| cut(&piece[0]).key);
+            let whole = stretch.partition_point(|pair| Some(pair.key) != next);
+            if whole >= STRETCH / 2 || next.is_none() {
+                // Keys that share a fingerprint share its list of places.
+                settle(&mut stretch[..whole], 0);
+                writer.push(&stretch[..whole], |bytes| out.write(bytes))?;
+                stretch.drain(..whole);
+            }
+        }
+        writer.finish(|bytes| out.write(bytes))?;
+        out.finish()
+    }
+}
 
 impl fmt::Debug for LocatorBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -11,16 +11,14 @@ use super::directory::fingerprint_bits;
 use super::index::LocatorIndex;
 use super::sort::{Pair, Sorter};
 use super::view::Locator;
-use super::writer::Writer;
+use super::writer::{Gathered, Writer};
+use crate::arch::dispatch;
 use crate::error::Error;
 use crate::partitioned::{Fetched, Part};
 use crate::store::{Buffer, check_key_count, reserve};
 
 /// A window holds from half this many pairs to all.
 const WINDOW: u64 = 8 << 10;
-
-/// The bytes that gather before a write.
-const WRITE_SIZE: usize = 256 << 10;
 
 const DISORDERED: Error = Error::Damaged("its pages are not what its index says");
 
@@ -129,19 +127,12 @@ impl LocatorMerger {
                 }
             }
             check_key_count(pairs.len() as u64)?;
-            writer.push(sorter.sort(&pairs, window_bits)?)?;
-            if writer.pages.len() >= WRITE_SIZE {
-                write(&writer.pages)?;
-                writer.pages.clear();
-            }
+            writer.push(sorter.sort([&pairs[..]].into_iter(), window_bits)?, &mut write)?;
         }
         if cursors.iter().any(|cursor| cursor.pairs_left > 0) {
             return Err(DISORDERED.into());
         }
-        let index = LocatorIndex::open_unverified(Buffer::copy_of(&writer.finish()?)?)?;
-        write(&writer.pages)?;
-        write(index.bytes.as_ref())?;
-        Ok(index)
+        Ok(LocatorIndex::open_unverified(Buffer::copy_of(&writer.finish(write)?)?)?)
     }
 
     fn bits_for<B: AsRef<[u8]>>(&self, inputs: &[LocatorIndex<B>]) -> u32 {
@@ -177,15 +168,16 @@ impl Locator {
         inputs: &[Locator<B>],
         renumber: impl FnMut(usize, u32) -> Option<u32>,
     ) -> Result<Self, Error> {
-        let (mut indexes, mut merged) = (Vec::new(), Vec::new());
+        let len =
+            inputs.iter().fold(0usize, |len, input| len.saturating_add(input.as_bytes().len()));
+        let (mut indexes, mut merged) = (Vec::new(), Gathered::new(len.saturating_add(len / 2))?);
         reserve(&mut indexes, inputs.len())?;
         indexes.extend(inputs.iter().map(Locator::index));
         let read = |input: usize, range: Range<u64>| {
             inputs[input].as_bytes().get(range.start as usize..range.end as usize).ok_or(DISORDERED)
         };
-        let write = |bytes: &[u8]| reserve(&mut merged, bytes.len()).map(|()| merged.extend(bytes));
-        LocatorMerger::new().merge(&indexes, renumber, read, write)?;
-        Self::of_parts(&[&merged])
+        LocatorMerger::new().merge(&indexes, renumber, read, |bytes| merged.write(bytes))?;
+        Self::open_unverified(merged.finish()?)
     }
 }
 
@@ -237,7 +229,8 @@ impl<'a, B: AsRef<[u8]>, P: AsRef<[u8]>> Cursor<'a, B, P> {
                 self.fetched = Some(parts.verify(start, read(start..end)?)?);
             }
             let (entry, page) = parts.find(self.fetched.as_slice(), self.next_page)?;
-            entry.read(page, &mut self.keys, &mut self.items)?;
+            let (keys, items) = (&mut self.keys, &mut self.items);
+            dispatch!(self.index.backend, |_simd| entry.read(page, keys, items))?;
             (self.next_page, self.taken) = (self.next_page + 1, 0);
         }
         Ok(())

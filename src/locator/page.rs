@@ -17,12 +17,19 @@ use super::sort::Pair;
 use crate::arch::Select;
 use crate::error::Result;
 use crate::partitioned::Part;
-use crate::store::{le_u64, reserve};
+use crate::store::{le_u64, resize};
 
-/// The most bytes in a page.
-pub(super) const PAGE: usize = 4096;
 pub(super) const ENTRY_LEN: usize = 32;
 pub(super) const OFFSET_BITS: u32 = 40;
+
+/// An item on its way into a page.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Item {
+    pub key: u64,
+    pub place: u32,
+    /// It goes up by one at each new key, and wraps.
+    pub rank: u32,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
@@ -33,10 +40,11 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// The smaller layout of some `items`, which have so many `keys` and no place above `highest`.
-    pub(super) fn new(items: &[Pair], keys: usize, highest: u32) -> Self {
-        let (last, place_bits) = (items[items.len() - 1], u32::BITS - highest.leading_zeros());
-        let span = last.key - items[0].key;
+    /// The smaller layout of some `items`, which have no place above `highest`.
+    pub(super) fn new(items: &[Item], highest: u32) -> Self {
+        let (first, last) = (items[0], items[items.len() - 1]);
+        let (span, keys) = (last.key - first.key, last.rank.wrapping_sub(first.rank) as usize + 1);
+        let place_bits = u32::BITS - highest.leading_zeros();
         let up_to = |key: u64| Shape::new(items.len(), key << place_bits | u64::from(last.place));
         let ranked =
             Self { keys: Shape::new(keys, span), items: up_to(keys as u64 - 1), place_bits };
@@ -54,21 +62,18 @@ impl Layout {
         self.keys.bytes() + self.items.bytes()
     }
 
-    /// Writes the page over zeros, as [`Shape::write`] does.
-    pub(super) fn write(self, items: &[Pair], out: &mut [u8]) {
-        let first = items[0].key;
-        let number = |key: u64, item: &Pair| key << self.place_bits | u64::from(item.place);
+    /// Appends the page to `out`, which has room for it.
+    #[inline(always)]
+    pub(super) fn write(self, items: &[Item], out: &mut Vec<u8>) {
+        let first = items[0];
+        let number = |key: u64, item: &Item| key << self.place_bits | u64::from(item.place);
         if self.keys.len() == 0 {
-            return self.items.write(items.iter().map(|item| number(item.key - first, item)), out);
+            return self.items.write(items.iter().map(|it| number(it.key - first.key, it)), out);
         }
         let lists = items.chunk_by(|a, b| a.key == b.key);
-        self.keys.write(lists.map(|list| list[0].key - first), out);
-        let (mut rank, mut latest) = (0, first);
-        let numbers = items.iter().map(|item| {
-            rank += u64::from(core::mem::replace(&mut latest, item.key) != item.key);
-            number(rank, item)
-        });
-        self.items.write(numbers, &mut out[self.keys.bytes()..]);
+        self.keys.write(lists.map(|list| list[0].key - first.key), out);
+        let rank = |item: &Item| u64::from(item.rank.wrapping_sub(first.rank));
+        self.items.write(items.iter().map(|item| number(rank(item), item)), out);
     }
 
     #[inline(always)]
@@ -145,6 +150,7 @@ impl Entry {
     }
 
     /// Replaces `items` with all of the page's. `keys` is scratch.
+    #[inline(always)]
     pub(super) fn read(
         &self,
         page: &[u8],
@@ -152,18 +158,17 @@ impl Entry {
         items: &mut Vec<Pair>,
     ) -> Result<()> {
         let (layout, first) = (self.layout(), self.first());
-        keys.clear();
-        reserve(keys, layout.keys.len())?;
-        keys.extend(layout.keys.read(page));
-        items.clear();
-        reserve(items, layout.items.len())?;
-        let keys = &keys[..];
-        for number in layout.items.read(layout.item_bytes(page)) {
-            let key = number >> layout.place_bits;
-            let place = (number - (key << layout.place_bits)) as u32;
-            let distance =
-                if keys.is_empty() { key } else { *keys.get(key as usize).unwrap_or(&0) };
-            items.push(Pair { key: first.wrapping_add(distance), place });
+        resize(keys, layout.keys.len(), || 0)?;
+        resize(items, layout.items.len(), Pair::default)?;
+        layout.keys.read(page, keys, |distance| first.wrapping_add(distance));
+        let (bytes, bits, keys) = (layout.item_bytes(page), layout.place_bits, &keys[..]);
+        let pair = |key, number: u64| Pair { key, place: (number & ((1 << bits) - 1)) as u32 };
+        if keys.is_empty() {
+            layout.items.read(bytes, items, |it| pair(first.wrapping_add(it >> bits), it));
+        } else {
+            layout
+                .items
+                .read(bytes, items, |it| pair(*keys.get((it >> bits) as usize).unwrap_or(&0), it));
         }
         Ok(())
     }

@@ -8,6 +8,9 @@
 //! then a zero. A sample counts the numbers before every [`STRIDE`]th bucket, so that a search skips
 //! to within a few words. The low bits are packed at a fixed width.
 
+use alloc::vec::Vec;
+use core::hint::select_unpredictable;
+
 use crate::arch::{Select, prefetch};
 
 const STRIDE: usize = 128;
@@ -15,8 +18,8 @@ const STRIDE: usize = 128;
 /// So many bits can be read with one load, wherever in a byte they start.
 const WIDEST: u32 = 56;
 
-/// The bytes after a sequence that writing it may set to zero.
-pub(super) const SLACK: usize = 8;
+/// The most bytes in a page, and so in a sequence.
+pub(super) const PAGE: usize = 4096;
 
 /// The sizes of a sequence. Those that are stored may be any at all.
 #[derive(Clone, Copy, Default)]
@@ -68,31 +71,45 @@ impl Shape {
         self.lows_at() + (self.len * self.width as usize).div_ceil(8)
     }
 
-    /// Writes the `numbers` that the shape was made for over zeros, of which [`SLACK`] more follow.
+    /// Appends the `numbers` that the shape was made for to `out`, which has room for them.
     #[inline(always)]
-    pub(super) fn write(self, numbers: impl Iterator<Item = u64>, out: &mut [u8]) {
-        let (head, lows) = out.split_at_mut(self.lows_at());
-        let (samples, buckets) = head.split_at_mut(self.buckets_at());
-        let samples = samples.as_chunks_mut::<2>().0;
-        let (mut sampled, mut held, mut bit) = (0, 0, 0);
+    pub(super) fn write(self, numbers: impl Iterator<Item = u64>, out: &mut Vec<u8>) {
+        const WORDS: usize = PAGE / 8;
+        let (mut buckets, mut lows) = ([[0; 8]; WORDS], [[0; 8]; WORDS]);
+        let (mut sample_at, mut ones, mut ones_at) = (STRIDE, 0, 0);
+        let (mut held, mut held_bits, mut lows_at) = (0, 0, 0);
         for (rank, number) in numbers.enumerate() {
-            let bucket = (number >> self.width) as usize;
-            while sampled < bucket / STRIDE {
-                samples[sampled] = (rank as u16).to_le_bytes();
-                sampled += 1;
+            let (bucket, low) = ((number >> self.width) as usize, number & ((1 << self.width) - 1));
+            while bucket >= sample_at {
+                out.extend((rank as u16).to_le_bytes());
+                sample_at += STRIDE;
             }
-            buckets[(bucket + rank) / 8] |= 1 << ((bucket + rank) % 8);
-            held |= (number & ((1 << self.width) - 1)) << (bit % 8);
-            lows[bit / 8..bit / 8 + 8].copy_from_slice(&held.to_le_bytes());
-            held >>= (bit % 8 + self.width as usize) & !7;
-            bit += self.width as usize;
+            // The word stays in a register, since reading back the last store would take longer.
+            let at = (bucket + rank) / 64;
+            ones = select_unpredictable(at == ones_at, ones, 0u64) | 1 << ((bucket + rank) % 64);
+            (buckets[at % WORDS], ones_at) = (ones.to_le_bytes(), at);
+
+            (held, held_bits) = (held | low << held_bits, held_bits + self.width);
+            if held_bits >= 64 {
+                lows[lows_at % WORDS] = held.to_le_bytes();
+                (lows_at, held_bits) = (lows_at + 1, held_bits - 64);
+                held = low >> (self.width - held_bits);
+            }
         }
+        lows[lows_at] = held.to_le_bytes();
+        out.extend(&buckets.as_flattened()[..self.lows_at() - self.buckets_at()]);
+        out.extend(&lows.as_flattened()[..self.bytes() - self.lows_at()]);
     }
 
-    /// All the numbers in `bytes`, which start with the sequence.
+    /// Sets `out` from the numbers in `bytes`, which start with the sequence. Forged bytes may have too
+    /// few for all of it.
     #[inline(always)]
-    pub(super) fn read(self, bytes: &[u8]) -> Numbers<'_> {
-        self.numbers(bytes, 0, word(bytes, self.buckets_at()), 0)
+    pub(super) fn read<T>(self, bytes: &[u8], out: &mut [T], make: impl Fn(u64) -> T) {
+        let mut numbers = self.numbers(bytes, 0, word(bytes, self.buckets_at()), 0);
+        for slot in out {
+            let Some(number) = numbers.next() else { break };
+            *slot = make(number);
+        }
     }
 
     /// The numbers from the start of the bucket that `target` falls in.

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::directory::{Directory, Footer, capacity, places};
 use super::index::LocatorIndex;
 use super::page::{Entry, List};
-use crate::arch::{Backend, Select, dispatch, dispatch_one, pipeline_with_lead};
+use crate::arch::{Backend, Select, check_lengths, dispatch, dispatch_one, pipeline_with_lead};
 use crate::error::Result;
 use crate::key::KeyHash;
 use crate::probe::{Filter, HashFilter, probes_by_key};
@@ -49,19 +49,6 @@ pub struct Locator<B = Buffer> {
 
 stored_filter!(Locator);
 
-impl Locator {
-    /// Opens a copy of what was just written, in parts.
-    pub(super) fn of_parts(parts: &[&[u8]]) -> Result<Self> {
-        let mut bytes = Buffer::zeroed(parts.iter().map(|part| part.len()).sum())?;
-        let mut at = 0;
-        for part in parts {
-            bytes.bytes_mut()[at..at + part.len()].copy_from_slice(part);
-            at += part.len();
-        }
-        Self::read(bytes)
-    }
-}
-
 impl<B: AsRef<[u8]>> Locator<B> {
     #[inline]
     fn read(bytes: B) -> Result<Self> {
@@ -97,13 +84,14 @@ impl<B: AsRef<[u8]>> Locator<B> {
     /// ```
     pub fn places_batch(&self, hashes: &[KeyHash], mut found: impl FnMut(usize, u32)) {
         // Units take no memory.
-        let (pages, out, mut key) = (self.pages(), &mut alloc::vec![(); hashes.len()][..], 0);
+        let (pages, out) = (self.pages(), &mut alloc::vec![(); hashes.len()][..]);
+        let mut key = 0;
         dispatch!(self.backend, |simd| pages.batch(
             hashes,
             out,
             #[inline(always)]
-            |numbers, fingerprint| {
-                for number in numbers {
+            |Found { fingerprint, start, end }| {
+                for number in start..end {
                     for place in pages.list(simd, number, fingerprint) {
                         found(key, place);
                     }
@@ -175,20 +163,13 @@ impl<'a> Pages<'a> {
     }
 
     #[inline(always)]
-    #[track_caller]
-    fn batch<A>(
-        self,
-        hashes: &[KeyHash],
-        out: &mut [A],
-        mut answer: impl FnMut(Range<usize>, u64) -> A,
-    ) {
+    fn batch<A>(self, hashes: &[KeyHash], out: &mut [A], answer: impl FnMut(Found) -> A) {
         pipeline_with_lead::<LEAD, _, _, _>(
             hashes,
             out,
             #[inline(always)]
             |&hash| self.find(hash),
-            #[inline(always)]
-            |found| answer(found.start..found.end, found.fingerprint),
+            answer,
         );
     }
 }
@@ -213,14 +194,14 @@ impl<B: AsRef<[u8]>> HashFilter for Locator<B> {
 
     #[track_caller]
     fn contains_hashes(&self, hashes: &[KeyHash], out: &mut [bool]) {
-        crate::arch::check_lengths(hashes, out);
+        check_lengths(hashes, out);
         let pages = self.pages();
         dispatch!(self.backend, |simd| pages.batch(
             hashes,
             out,
             #[inline(always)]
-            |numbers, fingerprint| {
-                !numbers.is_empty() && pages.list(simd, numbers.start, fingerprint).next().is_some()
+            |Found { fingerprint, start, end }| {
+                start < end && pages.list(simd, start, fingerprint).next().is_some()
             }
         ));
     }

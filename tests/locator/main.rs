@@ -3,6 +3,7 @@
 mod allocation;
 mod cold;
 mod damage;
+mod forged;
 mod map;
 mod merging;
 mod pairs;

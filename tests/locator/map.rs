@@ -132,3 +132,13 @@ fn a_locator_and_a_filter_are_not_taken_for_each_other() {
     assert!(matches!(AnyFilter::open(locator), Err(Error::WrongKind { found: "locator", .. })));
     assert!(matches!(Locator::open(filter), Err(Error::WrongKind { found: "none", .. })));
 }
+
+#[test]
+fn a_build_of_several_slices_loses_nothing() {
+    let pair = |i: u64| (KeyHash::of_u64(i % 400_000), (random(i) % 50) as u32);
+    let pairs: Pairs = (0..1_100_000).map(pair).collect();
+    let whole = build(0.01, 0, &pairs);
+    assert!(pairs.iter().all(|&(hash, place)| whole.places(hash).any(|it| it == place)));
+    let parts: Vec<_> = pairs.chunks(300_000).map(|part| build(0.01, 400_000, part)).collect();
+    assert!(Locator::merge(&parts, |_, place| Some(place)).unwrap().as_bytes() == whole.as_bytes());
+}
