@@ -1,18 +1,18 @@
 //! `cribble build`: keys in, a filter file out.
 
-mod interrupt;
-mod target;
+mod sorted;
 
-use std::path::PathBuf;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use cribble::{Family, Filter, RangeBuilder, RangeFilter, ScanFilter, ScanSpec, Spec};
+use anyhow::{Context, Result, anyhow, ensure};
+use cribble::{AnyFilter, Family, Filter, KeyColumn, KeyHash, Kinds, PrefixRule, ScanSpec, Spec};
+use cribble_keys::save::Target;
 use indicatif::HumanCount;
-use rayon::slice::ParallelSliceMut;
 
-use self::target::Target;
-use crate::keys::{Format, Keys, reserve, start_threads};
+use self::sorted::SortedKeys;
+use crate::keys::{Format, Type, start_threads};
 use crate::rates::Rates;
 use crate::size::{Size, family_parser};
 use crate::{output, progress};
@@ -27,20 +27,30 @@ pub struct Args {
     /// The filter file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The kind of filter
-    #[arg(long, default_value = "ribbon", ignore_case = true, value_parser = family_parser(&[]))]
-    family: Family,
+    /// The kind of filter [default: blocked-xor down to a rate of 0.1%, and ribbon below]
+    #[arg(long, ignore_case = true, value_parser = family_parser(&[]))]
+    family: Option<Family>,
     #[command(flatten)]
     size: Size,
     /// Split the filter into partitions of about 4 KiB that can be loaded one at a time
     #[arg(long, value_name = "BY", ignore_case = true)]
     partition: Option<Partition>,
+    /// Hold prefixes too, for query --prefixes: prefix=8, until=/, until=/,nth=2 or until=/,nth=every
+    #[arg(long, value_name = "RULE", value_parser = prefix_rule)]
+    prefixes: Option<PrefixRule>,
     /// Build a filter for range scans instead, such as scan:fpr=0.25%,span=32,stem=12
-    #[arg(long, value_name = "SPEC", conflicts_with_all = ["family", "fpr", "bits", "partition"])]
+    #[arg(
+        long,
+        value_name = "SPEC",
+        conflicts_with_all = ["family", "fpr", "bits", "partition", "prefixes"]
+    )]
     scan: Option<ScanSpec>,
-    /// Replace the output even if it is an engine's file or other data
+    /// Replace the output even if it is not a cribble filter
     #[arg(long)]
     force: bool,
+    /// If there are no keys, write a filter that says no to all
+    #[arg(long)]
+    allow_empty: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -53,18 +63,44 @@ enum Partition {
     Range,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
-    let mut spec = args.size.spec(args.family)?;
-    if args.partition.is_some() {
-        spec = spec.partitioned(PARTITION_BYTES).context("--partition")?;
+/// The library reads the rule, as the settings of a spec.
+fn prefix_rule(settings: &str) -> Result<PrefixRule> {
+    let base = Spec::for_fpr(0.01)?;
+    let spec: Spec = format!("{base},{settings}").parse()?;
+    let rule = spec.prefixes().filter(|&rule| base.with_prefixes(rule) == Ok(spec));
+    rule.context("write prefix=8, until=/, until=/,nth=2 or until=/,nth=every")
+}
+
+impl Args {
+    fn spec(&self) -> Result<Spec> {
+        let mut spec = self.size.spec(self.family)?;
+        if self.partition.is_some() {
+            spec = spec.partitioned(PARTITION_BYTES).context("--partition")?;
+        }
+        if let Some(rule) = self.prefixes {
+            let is_string = self.format.of_type.is_none_or(Type::is_string);
+            ensure!(is_string, "--prefixes is for keys that are text or bytes");
+            spec = spec.with_prefixes(rule)?;
+        }
+        Ok(spec)
     }
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let spec = args.spec()?;
     let keys = args.format.open(&args.keys)?;
-    let name = output::name(&args.output);
+    let (source, name) = (keys.name.clone(), output::name(&args.output));
+    ensure!(args.output != Path::new("-"), "a filter is written to a file, not to standard output");
     ensure!(!keys.come_from(&args.output), "{name}: the filter would overwrite its own keys");
-    let target = Target::check(&args.output, args.force).context(name.clone())?;
+    let target = Target::check(&args.output, args.force).map_err(unsaved).context(name.clone())?;
 
     let save = |filter: &dyn Filter, bytes: &[u8], count: u64| {
-        target.replace(bytes).context(name.clone())?;
+        // A producer that failed leaves an empty pipe, and its filter would deny every key.
+        ensure!(
+            count > 0 || args.allow_empty,
+            "{source}: there are no keys; --allow-empty writes a filter that says no to all"
+        );
+        target.write(bytes).map_err(unsaved).context(name.clone())?;
         summarise(&name, bytes.len() as u64, count);
         if let Some(warning) = Rates::of(filter, count).warning() {
             output::note(format_args!("cribble: {name}: {warning}"));
@@ -72,22 +108,48 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Ok(ExitCode::SUCCESS)
     };
     if let Some(spec) = args.scan {
-        let filter = scan_filter(spec, keys)?;
+        start_threads()?;
+        let mut builder = spec.builder();
+        let kinds = keys.for_each_ordered(|key| {
+            builder.add(key);
+            Ok(())
+        })?;
+        builder.describe(&[KeyColumn::new("", kinds)])?;
+        let filter = building(&name, || Ok(builder.finish()?))?;
         save(&filter, filter.as_bytes(), filter.key_count())
     } else if let Some(Partition::Range) = args.partition {
         let sorted = SortedKeys::read(keys)?;
-        let filter = sorted.filter(spec).context(name.clone())?;
-        save(&filter, filter.as_bytes(), sorted.spans.len() as u64)
+        let filter = building(&name, || sorted.by_range(spec))?;
+        save(&filter, filter.as_bytes(), sorted.iter().len() as u64)
+    } else if spec.prefixes().is_some() {
+        let sorted = SortedKeys::read(keys)?;
+        let filter = building(&name, || sorted.with_prefixes(spec))?;
+        save(&filter, filter.as_bytes(), sorted.iter().len() as u64)
     } else {
-        let hashes = keys.into_hashes()?;
-        let filter = building(|| spec.build(&hashes)).context(name.clone())?;
-        save(&filter, filter.as_bytes(), hashes.len() as u64)
+        let (hashes, kinds) = keys.into_hashes_and_kinds()?;
+        let count = hashes.len() as u64;
+        let filter = building(&name, || of_hashes(spec, hashes, kinds))?;
+        save(&filter, filter.as_bytes(), count)
     }
 }
 
-fn building<T>(build: impl FnOnce() -> T) -> T {
+fn of_hashes(spec: Spec, hashes: Vec<KeyHash>, kinds: Kinds) -> Result<AnyFilter> {
+    let mut builder = spec.builder();
+    builder.describe(&[KeyColumn::new("", kinds)])?;
+    builder.extend(hashes);
+    Ok(builder.finish()?)
+}
+
+fn building<T>(name: &str, build: impl FnOnce() -> Result<T>) -> Result<T> {
     let _step = progress::step("building");
-    build()
+    build().context(name.to_owned())
+}
+
+fn unsaved(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::AlreadyExists => anyhow!("{error}; --force replaces it"),
+        _ => anyhow!("cannot write it: {error}"),
+    }
 }
 
 fn summarise(name: &str, bytes: u64, count: u64) {
@@ -99,64 +161,4 @@ fn summarise(name: &str, bytes: u64, count: u64) {
         HumanCount(bytes),
         bits.unwrap_or_default()
     ));
-}
-
-fn scan_filter(spec: ScanSpec, keys: Keys) -> Result<ScanFilter> {
-    start_threads()?;
-    let (name, mut builder, mut lines) = (keys.name.clone(), spec.builder(), 0);
-    keys.for_each_batch(|batch| {
-        batch.keys.iter().for_each(|key| builder.add(key));
-        lines += batch.keys.len() as u64;
-        Ok(())
-    })?;
-    let filter = building(|| builder.finish()).context(name.clone())?;
-    // Merging keys is what a step is for. Without one, the stem probably ends too soon.
-    if spec.step() == 1 && filter.key_count() < lines / 2 {
-        output::note(format_args!(
-            "cribble: {name}: {} keys count as {}; unless they are repeats, end the stem later with \
-             stem= or until=, since only the 8 bytes after it tell keys apart",
-            HumanCount(lines),
-            HumanCount(filter.key_count())
-        ));
-    }
-    Ok(filter)
-}
-
-/// Distinct keys in bytewise order, as spans of one allocation.
-struct SortedKeys {
-    bytes: Vec<u8>,
-    spans: Vec<(usize, usize)>,
-}
-
-impl SortedKeys {
-    fn read(keys: Keys) -> Result<Self> {
-        start_threads()?;
-        let name = keys.name.clone();
-        let (mut bytes, mut spans) = (Vec::new(), Vec::new());
-        keys.for_each_batch(|batch| {
-            reserve(&mut bytes, batch.keys.iter().map(|key| key.len()).sum())
-                .and_then(|()| reserve(&mut spans, batch.keys.len()))
-                .with_context(|| name.clone())?;
-            for key in &batch.keys {
-                spans.push((bytes.len(), bytes.len() + key.len()));
-                bytes.extend_from_slice(key);
-            }
-            Ok(())
-        })?;
-        let _step = progress::step("sorting");
-        spans.par_sort_unstable_by_key(|&(start, end)| &bytes[start..end]);
-        spans.dedup_by_key(|&mut (start, end)| &bytes[start..end]);
-        Ok(Self { bytes, spans })
-    }
-
-    fn filter(&self, spec: Spec) -> Result<RangeFilter<Vec<u8>>> {
-        building(|| {
-            let (mut builder, mut stored) = (RangeBuilder::new(spec)?, Vec::new());
-            for &(start, end) in &self.spans {
-                builder.add_into(&self.bytes[start..end], &mut stored)?;
-            }
-            builder.finish_into(&mut stored)?;
-            Ok(RangeFilter::open_unverified(stored)?)
-        })
-    }
 }

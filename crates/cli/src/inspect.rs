@@ -138,13 +138,14 @@ impl Description {
                 (filter, index.family(), index.key_count(), index.hash_tag())
             }
             Stored::Scan(filter) => (filter, Family::Scan, filter.key_count(), 0),
+            Stored::Locator(it) => (it, Family::Locator, it.key_count(), it.hash_tag()),
         };
         let (routing, partitions, key_order) = match stored {
             Stored::Hashed(filter) => ("hash", filter.partitions(), None),
             Stored::Ranged(filter, order) => {
                 ("range", Some(filter.index().partitions()), Some(order.clone()))
             }
-            Stored::Scan(_) => ("", None, None),
+            Stored::Scan(_) | Stored::Locator(_) => ("", None, None),
         };
         let mut rates = Rates::of(filter, keys);
         let mut scan = None;

@@ -8,6 +8,8 @@ mod rates;
 mod size;
 mod stored;
 
+mod asking;
+
 // Other engines' tables.
 mod audit;
 mod files;

@@ -10,10 +10,13 @@ use anyhow::{Context, Result, bail, ensure};
 use cribble_interop::Engine;
 
 use self::ranges::Ranges;
+use crate::asking::Asking;
 use crate::foreign::Foreign;
-use crate::keys::{Batch, Format, HexHint, filled};
+use crate::keys::{Batch, Format, HexHint, Keys, filled};
 use crate::output;
 use crate::stored::Stored;
+
+const NO_RANGES: &str = "--ranges needs a scan filter, as build --scan makes";
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if a key was selected, 1 if none was, and 2 on an error.")]
@@ -32,6 +35,9 @@ pub struct Args {
     /// For a scan filter: each line is a first key, a tab and a last key
     #[arg(long, conflicts_with_all = ["column", "field"])]
     ranges: bool,
+    /// Each key is a prefix, which is selected if a key may start with it
+    #[arg(long, conflicts_with_all = ["column", "ranges"])]
+    prefixes: bool,
     /// The column of a Parquet file. Keys are its values; with --hex, their hashed bytes
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
@@ -42,30 +48,41 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     output::refuse_stdout(&args.file)?;
     let name = || output::name(&args.file);
-    let no_ranges = || format!("{}: --ranges needs a scan filter, as build --scan makes", name());
     let (stored, watch) = match Stored::watch(&args.file) {
         Ok(opened) => opened,
         Err(error) => {
             let Ok(Some(engine)) = Engine::detect(&args.file) else { return Err(error) };
-            ensure!(!args.ranges, no_ranges());
-            let table = Foreign::open(&args.file, engine, args.column.as_deref(), args.format.hex)?;
-            let pairs = table.decodes_lines();
-            return stream(args, pairs, |batch, answers| table.probe(batch, answers));
+            return in_table(args, engine);
         }
     };
     ensure!(args.column.is_none(), "--column is for Parquet files");
+    let asking = Asking::new(&stored, &args.format).with_context(name)?;
+    let hints_hex = !args.format.hex && !asking.reads_values();
     if args.ranges {
-        let Stored::Scan(filter) = &stored else { bail!(no_ranges()) };
-        let mut ranges = Ranges::new(args.format.hex);
-        let code = stream(args, true, |batch, answers| {
+        let Stored::Scan(filter) = &stored else { bail!("{}: {NO_RANGES}", name()) };
+        let mut ranges = Ranges::new(&asking, args.format.hex);
+        let keys = args.format.for_pairs().open(&args.keys)?;
+        let code = stream(args, keys, false, |batch, answers| {
             ranges.probe(filter, batch, answers)?;
             watch.check().with_context(name)
         });
         return code.inspect(|_| ranges.finish());
     }
-    let filter = stored.for_keys().with_context(name)?;
+    let mut keys = args.format.open(&args.keys)?;
+    if args.prefixes {
+        asking.prefix(b"").with_context(name)?;
+        return stream(args, keys, hints_hex, |batch, answers| {
+            for (index, answer) in answers.iter_mut().enumerate() {
+                *answer = asking.prefix(batch.keys[index]).with_context(|| batch.place(index))?;
+            }
+            watch.check().with_context(name)
+        });
+    }
+    if asking.knows_kinds() {
+        keys.expect_kinds();
+    }
     let mut may_be_ranges = matches!(stored, Stored::Scan(_));
-    stream(args, false, |batch, answers| {
+    stream(args, keys, hints_hex, |batch, answers| {
         if let Some(first) = batch.written.first()
             && std::mem::take(&mut may_be_ranges)
             && first.contains(&b'\t')
@@ -75,19 +92,45 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 "cribble: {place}: the tab is taken as part of one key; for ranges, give --ranges"
             ));
         }
-        filter.contains_batch(&batch.keys, answers);
+        asking.probe(batch, answers)?;
         watch.check().with_context(name)
     })
 }
 
-/// Selects lines by what `probe` answers for each batch. If they are `pairs`, it decodes them.
+/// Asks the filter of another engine's table.
+fn in_table(args: &Args, engine: Engine) -> Result<ExitCode> {
+    let (name, format) = (output::name(&args.file), &args.format);
+    ensure!(!args.ranges, "{name}: {NO_RANGES}");
+    ensure!(!args.prefixes, "{name}: --prefixes needs one of cribble's own filters");
+    format.refuse_type().context(name)?;
+    let table = Foreign::open(&args.file, engine, args.column.as_deref(), format.hex)?;
+    let reading = if table.decodes_lines() { &format.for_pairs() } else { format };
+    let keys = reading.open(&args.keys)?;
+    stream(args, keys, !format.hex, |batch, answers| {
+        table.probe(batch, answers)?;
+        if !format.has_fields() {
+            return Ok(());
+        }
+        let plain: Vec<_> = batch.keys.iter().map(|key| format.plain_spelling(key)).collect();
+        if plain.iter().any(Option::is_some) {
+            let (mut respelled, mut more) = (batch.clone(), filled(true, answers.len())?);
+            for (key, plain) in respelled.keys.iter_mut().zip(&plain) {
+                *key = plain.as_ref().map_or(*key, String::as_bytes);
+            }
+            table.probe(&respelled, &mut more)?;
+            answers.iter_mut().zip(more).for_each(|(answer, maybe)| *answer |= maybe);
+        }
+        Ok(())
+    })
+}
+
+/// Selects lines by what `probe` answers for each batch.
 fn stream(
     args: &Args,
-    pairs: bool,
+    mut keys: Keys,
+    hints_hex: bool,
     mut probe: impl FnMut(&Batch, &mut [bool]) -> Result<()>,
 ) -> Result<ExitCode> {
-    let format = if pairs { &args.format.for_pairs() } else { &args.format };
-    let mut keys = format.open(&args.keys)?;
     if !args.count && io::stdout().is_terminal() {
         keys.hide_progress();
     }
@@ -115,7 +158,7 @@ fn stream(
     if args.count {
         output::print(|out| writeln!(out, "{count}"))?;
     }
-    if !args.format.hex {
+    if hints_hex {
         hint.finish();
     }
     Ok(ExitCode::from(u8::from(count == 0)))

@@ -27,14 +27,18 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn spec(&self, family: Family) -> Result<Spec> {
+    /// With no family, the library chooses.
+    pub fn spec(&self, family: impl Into<Option<Family>>) -> Result<Spec> {
+        let family = family.into();
         if let Some(bits) = self.bits {
-            return Spec::with_bits(family, bits).context("--bits");
+            let spec = family.map_or_else(|| Spec::for_bits(bits), |it| Spec::with_bits(it, bits));
+            return spec.context("--bits");
         }
         // The library reads the rate. To it, a comma would start another setting.
         let rate = &self.fpr;
         ensure!(!rate.contains(','), "--fpr: write {rate:?} with no comma, as in 0.5% or 0.005");
-        format!("{family}:fpr={rate}").parse().context("--fpr")
+        let named = family.map(|family| format!("{family}:")).unwrap_or_default();
+        format!("{named}fpr={rate}").parse().context("--fpr")
     }
 }
 

@@ -120,7 +120,8 @@ impl Parser {
         self.values(text).next().ok_or_else(|| self.refusal(text))
     }
 
-    fn values<'a>(self, text: &'a str) -> impl Iterator<Item = Value<'a>> {
+    /// The text as each kind held that it can be.
+    pub fn values<'a>(self, text: &'a str) -> impl Iterator<Item = Value<'a>> {
         // A UUID with no hyphens and no letters is a number too, but none that a scan filter takes.
         let kinds = [Kinds::UUID, Kinds::NUMBER, Kinds::INSTANT, Kinds::DURATION].into_iter();
         kinds

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::memory::reserve;
+use super::types::as_utf8;
 
 /// The longest line, without its ending.
 pub(super) const MAX_LINE: usize = 1 << 20;
@@ -10,11 +11,11 @@ pub(super) const MAX_LINE: usize = 1 << 20;
 /// The byte-order mark, in UTF-8.
 pub(super) const MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// The keys that arrived together. Blank lines and empty cells are left out.
-#[derive(Default)]
+/// The keys that arrived together. Blank lines are left out.
+#[derive(Clone, Default)]
 pub struct Batch<'a> {
     pub keys: Vec<&'a [u8]>,
-    /// Each key as it was written: its hex digits, or the key itself.
+    /// Each key as it was written: its hex digits, or the key itself. It is empty for a null.
     pub written: Vec<&'a [u8]>,
     /// The line or the whole row of each key, without its ending.
     pub lines: Vec<&'a [u8]>,
@@ -31,7 +32,12 @@ pub struct Batch<'a> {
 impl Batch<'_> {
     /// The file and the line of a key, for an error.
     pub fn place(&self, index: usize) -> String {
-        self.place_of(self.lines[index])
+        let place = self.place_of(self.lines[index]);
+        if index == 0 && self.header_in_doubt {
+            place + " (if a header, give --header)"
+        } else {
+            place
+        }
     }
 
     /// The file and the line where `part` of the text starts.
@@ -55,17 +61,33 @@ pub(super) fn digits(written: &[u8]) -> &[u8] {
     written.strip_prefix(b"0x").unwrap_or(written)
 }
 
+/// What a line or a cell may hold.
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    pub hex: bool,
+    /// Otherwise a cell is UTF-8.
+    pub any_bytes: bool,
+    /// Otherwise a row whose cell is empty is left out.
+    pub nulls: bool,
+}
+
 /// Fills a batch from whole lines of text.
 pub(super) struct Parser<'a> {
     pub batch: Batch<'a>,
     /// Keys that are not in the text as it stands are cut from the front of this.
     spare: &'a mut [u8],
-    pub hex: bool,
+    pub rules: Rules,
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a [u8], name: &'a str, before: u64, spare: &'a mut [u8], hex: bool) -> Self {
-        Self { batch: Batch { text, name, before, ..Batch::default() }, spare, hex }
+    pub fn new(
+        text: &'a [u8],
+        name: &'a str,
+        before: u64,
+        spare: &'a mut [u8],
+        rules: Rules,
+    ) -> Self {
+        Self { batch: Batch { text, name, before, ..Batch::default() }, spare, rules }
     }
 
     /// Takes each line as a key, and returns how much text that was.
@@ -90,24 +112,27 @@ impl<'a> Parser<'a> {
         while let Some(rest) = line.strip_prefix(MARK).or(line.strip_suffix(b"\r")) {
             line = rest;
         }
-        self.push(line, line).map(drop)
+        self.push(line, line, false).map(drop)
     }
 
-    /// Takes a cell as the key of a row, and says whether it held one.
+    /// Takes a cell as the key of a row, and says whether the row was kept.
     pub fn cell(&mut self, row: &'a [u8], cell: &[u8]) -> Result<bool> {
+        if !self.rules.any_bytes && !cell.is_ascii() {
+            as_utf8(cell)?;
+        }
         let copy = self.cut(cell.len());
         copy.copy_from_slice(cell);
-        self.push(row, copy)
+        self.push(row, copy, self.rules.nulls)
     }
 
     #[inline]
-    fn push(&mut self, line: &'a [u8], written: &'a [u8]) -> Result<bool> {
-        let written = if self.hex { written.trim_ascii() } else { written };
-        if written.is_empty() {
+    fn push(&mut self, line: &'a [u8], written: &'a [u8], nulls: bool) -> Result<bool> {
+        let written = if self.rules.hex { written.trim_ascii() } else { written };
+        if written.is_empty() && !nulls {
             return Ok(false);
         }
         let mut key = written;
-        if self.hex {
+        if self.rules.hex {
             let bytes = self.cut(digits(written).len() / 2);
             hex::decode_to_slice(digits(written), bytes).context("not a key in hex")?;
             key = bytes;

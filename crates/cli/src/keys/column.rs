@@ -3,8 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder};
 
-use super::batch::{MARK, MAX_LINE, Parser, check_length};
-use super::from_hex;
+use super::batch::{MARK, MAX_LINE, Parser, check_length, from_hex};
 use super::hints::Hints;
 
 /// How many lines of titles and comments may stand above a header.
@@ -139,7 +138,7 @@ impl Column {
             hints.note(format_args!("lines left out above the header: {}", self.titles.len()));
         }
         let cell = &cells[index];
-        let cannot_be_key = cell.is_empty() || parser.hex && from_hex(cell).is_err();
+        let cannot_be_key = cell.is_empty() || parser.rules.hex && from_hex(cell).is_err();
         let header = if is_named { Some(true) } else { self.dialect.header };
         let header = header.or(cannot_be_key.then_some(true));
         let mut layout = Layout { delimiter, index, width: None, padded: false };
@@ -258,7 +257,8 @@ impl Layout {
                 char::from(self.delimiter)
             );
         }
-        if is_blank(cells) {
+        // That is how a null is written where it is the only field.
+        if is_blank(cells) && !(row == b"\"\"" && self.width == Some(1)) {
             return Ok(());
         }
         let cell = cells.get(self.index).with_context(|| {

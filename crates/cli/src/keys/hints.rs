@@ -1,7 +1,6 @@
 //! Notes on keys that were read as asked, but perhaps not as meant.
 
 use std::fmt::Display;
-use std::path::Path;
 
 use indicatif::{HumanCount, ProgressBar};
 
@@ -13,21 +12,16 @@ pub(super) struct Hints<'a> {
     name: &'a str,
     bar: &'a ProgressBar,
     seen_first: bool,
-    told_encoding: bool,
-    /// Rows that have other cells, but no key.
+    /// Whether to tell of spaces around a key, and of one that is not UTF-8.
+    pub on_spaces: bool,
+    pub on_encoding: bool,
+    /// Rows that were left out because they have other cells, but no key.
     pub keyless_rows: u64,
 }
 
 impl<'a> Hints<'a> {
-    pub fn new(name: &'a str, path: &Path, is_split: bool, bar: &'a ProgressBar) -> Self {
-        let hints = Self { name, bar, seen_first: false, told_encoding: false, keyless_rows: 0 };
-        if !is_split && has_extension(path, &["csv", "tsv", "tab"]) {
-            hints.note(
-                "each whole line is taken as a key, with any header, quotes and other columns; \
-                 --field NAME reads one column",
-            );
-        }
-        hints
+    pub fn new(name: &'a str, bar: &'a ProgressBar) -> Self {
+        Self { name, bar, seen_first: false, on_spaces: false, on_encoding: false, keyless_rows: 0 }
     }
 
     pub fn note(&self, message: impl Display) {
@@ -37,26 +31,24 @@ impl<'a> Hints<'a> {
     pub fn see(&mut self, batch: &Batch) {
         let Some(first) = batch.written.first() else { return };
         let is_first = !std::mem::replace(&mut self.seen_first, true);
-        if is_first && (first.contains(&b'\r') || batch.text.contains(&0)) {
-            self.told_encoding = true;
-            self.note(
-                "keys hold a NUL or a CR, and are taken as they are; UTF-16 with no byte-order \
-                 mark needs --encoding utf-16le or utf-16be, and a file that is binary, is in \
-                 UTF-32 or has lines that end in CR must be converted first",
-            );
+        if is_first && self.on_encoding && first.contains(&b'\r') {
+            self.note("the first key holds a CR; if lines end in CR, convert them to LF");
         }
         let is_padded = |key: &&&[u8]| key.starts_with(b" ") || key.ends_with(b" ");
-        if is_first && let Some(key) = batch.written.iter().find(is_padded) {
+        if is_first
+            && self.on_spaces
+            && let Some(key) = batch.written.iter().find(is_padded)
+        {
             self.note(format_args!(
                 "spaces around a key are part of it, as in \"{}\"",
                 key[..key.len().min(60)].escape_ascii()
             ));
         }
-        if !self.told_encoding
+        if self.on_encoding
             && str::from_utf8(batch.text).is_err()
             && let Some(key) = batch.written.iter().find(|key| str::from_utf8(key).is_err())
         {
-            self.told_encoding = true;
+            self.on_encoding = false;
             self.note(format_args!(
                 "\"{}\" is not UTF-8, and such keys are taken as bytes; if this is text, name its \
                  encoding, as in --encoding windows-1252",
@@ -71,10 +63,6 @@ impl<'a> Hints<'a> {
             self.note(format_args!("rows left out because the field is empty: {rows}"));
         }
     }
-}
-
-pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
 }
 
 /// Watches keys that are looked up without `--hex`, in case it was forgotten.

@@ -46,8 +46,13 @@ fn sizes_are_read_as_people_write_them() {
         folder.text(&format!("build keys -o filter {size}"));
         folder.read("filter")
     };
-    for size in ["--family ribbon --fpr 1%", "--fpr 0.01", "--fpr 1/100"] {
+    for size in ["--family blocked-xor --fpr 1%", "--fpr 0.01", "--fpr 1/100"] {
         assert!(built(size) == built(""), "{size}");
+    }
+    for (size, family) in
+        [("--fpr 0.1%", "blocked-xor"), ("--fpr 0.09%", "ribbon"), ("--bits 3", "ribbon")]
+    {
+        assert!(built(size) == built(&format!("{size} --family {family}")), "{size}");
     }
     assert!(built("--fpr 1/128").len() > built("").len());
     assert!((12_000..=12_500).contains(&built("--bits 10").len()));
@@ -66,6 +71,11 @@ fn a_failed_build_changes_nothing() {
     folder.fails("build missing -o filter", "missing: ");
     folder.fails("build keys -o ./keys", "overwrite its own keys");
     folder.fails("build keys -o missing/filter", "missing/filter: cannot write");
+    for options in
+        ["", "--partition range", "--scan scan:bits=17", "--prefixes prefix=1", "--force"]
+    {
+        folder.fails(&format!("build - -o filter {options}"), "no keys; --allow-empty");
+    }
     folder.fails("build keys -o .", "not a regular file");
     assert_eq!((folder.read("keys"), folder.read("filter")), before);
     assert_eq!(folder.path("").read_dir().unwrap().count(), 2);
@@ -98,7 +108,7 @@ fn running_out_of_memory_is_an_error() {
     let mut shell = std::process::Command::new("sh");
     shell.args(["-c", script, CRIBBLE, &"k".repeat(1000)]).current_dir(folder.path(""));
     let output = shell.env("RAYON_NUM_THREADS", "1").output().unwrap();
-    assert_error(&output, "standard input: out of memory");
+    assert_error(&output, ": out of memory");
     assert!(!folder.path("filter").exists());
 }
 
@@ -123,14 +133,14 @@ fn keys_on_standard_input_are_not_overwritten() {
 fn data_is_replaced_only_by_force() {
     let folder = Folder::with_filter("a\n");
     folder.table("parquet/arrow-int8/table.parquet", "part-0");
-    folder.table("rocksdb/ribbon-small/table.sst", "000007.sst");
-    folder.write("CURRENT", "MANIFEST-000005\n");
-    folder.write("keys.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03K\xe4\x02\0");
-    let others = ["MANIFEST-000005", "000004.log", "nb-1-big-Index.db", "nb-1-big-Data.db"];
-    others.iter().for_each(|name| folder.write(name, "data"));
-    for name in ["part-0", "000007.sst", "keys.gz"].iter().chain(&others).chain(&["CURRENT"]) {
+    folder.write("customers.csv", "id,name\n1,ann\n");
+    folder.write("notes.filter", "a\n");
+    folder.write("table", [&b"data blocks"[..], &folder.read("filter")].concat());
+    folder.write("empty", "");
+    folder.text("build keys -o empty");
+    for name in ["part-0", "customers.csv", "notes.filter", "table"] {
         let before = folder.read(name);
-        folder.fails(&format!("build keys -o {name}"), &format!("{name}: this is "));
+        folder.fails(&format!("build keys -o {name}"), "not a sound cribble filter; --force");
         assert_eq!(folder.read(name), before);
         folder.text(&format!("build keys -o {name} --force"));
         // A filter may replace a filter, whatever its name.
@@ -139,14 +149,14 @@ fn data_is_replaced_only_by_force() {
     }
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn a_signal_leaves_no_file_behind() {
     use std::os::unix::process::ExitStatusExt;
 
     use crate::common::CRIBBLE;
 
-    // The one signal that is sure to come while the file is being written. Ctrl-C shares its handler.
+    // The one signal that is sure to come while the file is being written.
     let folder = Folder::with_filter("a\n");
     let before = folder.read("filter");
     folder.write("keys", lines("key", 10_000));

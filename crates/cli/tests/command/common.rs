@@ -63,6 +63,15 @@ impl Folder {
         String::from_utf8(output.stderr).unwrap()
     }
 
+    /// The lines of `asked` that the filter in the file `filter` passes.
+    #[track_caller]
+    pub fn passed(&self, asked: impl AsRef<[u8]>, options: &str) -> String {
+        self.write("asked", asked);
+        let output = self.run(&format!("query filter asked {options}"));
+        assert!(matches!(output.status.code(), Some(0 | 1)), "{options}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// Copies a table from the fixtures of `cribble-interop`.
     pub fn table(&self, fixture: &str, name: &str) {
         let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../interop/tests/fixtures");

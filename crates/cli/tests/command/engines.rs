@@ -289,12 +289,12 @@ fn check_fails_on_a_weak_filter() {
     let folder = Folder::with_filter("a\n");
     copy_folder(&folder, "rocksdb");
     copy_folder(&folder, "leveldb");
-    folder.text("build keys -o loose --fpr 10%");
+    folder.text("build keys -o loose --family ribbon --fpr 10%");
     let code = |args: &str| folder.run(&format!("inspect --check {args}")).status.code();
     assert_eq!(code("rocksdb/000018.sst"), Some(1));
     let table = &folder.json("inspect rocksdb/000018.sst --json")["tables"][0];
     assert_eq!((&table["status"], &table["weak"]), (&json!("weak"), &json!(true)));
-    folder.text("build keys -o loosest --fpr 50%");
+    folder.text("build keys -o loosest --family ribbon --fpr 50%");
     assert!(folder.notes("inspect loosest").contains("weak"));
     for (paths, passing, failing) in [
         ("rocksdb/000018.sst", "30%", "2%"),

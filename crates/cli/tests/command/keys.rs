@@ -1,4 +1,5 @@
 mod columns;
+mod spellings;
 
 use std::fs::File;
 
@@ -55,26 +56,22 @@ fn lines_that_end_in_cr_alone_are_refused() {
 }
 
 #[test]
-fn a_file_that_may_not_be_lines_of_keys_gets_one_warning() {
-    let folder = Folder::new();
-    let warnings = |keys: &[u8]| {
-        folder.write("keys", keys);
-        let output = folder.run("build keys -o filter");
-        assert!(output.status.success());
-        String::from_utf8_lossy(&output.stderr).matches("must be converted").count()
-    };
-    let text = "apple\npear\n".repeat(10_000);
-    assert_eq!(warnings(text.as_bytes()), 0);
-    let marked = format!("\u{feff}{text}");
-    for keys in [
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-        b"apple\n\0\x01\x02\n".to_vec(),
-        b"apple\rpear\r\n".to_vec(),
-    ] {
-        assert_eq!(warnings(&keys), 1);
+fn wide_text_with_no_mark_is_refused() {
+    let folder = Folder::with_filter("apple\n");
+    for text in ["apple\npear\n", "apple", "上海\n梨\n"] {
+        for keys in [
+            Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)),
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            format!("\u{feff}{text}").chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        ] {
+            folder.write("wide", keys);
+            folder.fails("build wide -o new", "--encoding utf-16le");
+            folder.fails("query filter wide", "--encoding utf-16le");
+        }
     }
+    folder.write("keys", "a\0\nb\0\n");
+    folder.text("build keys -o filter --type bytes");
+    assert_eq!(folder.text("query filter keys --type bytes"), "a\0\nb\0\n");
 }
 
 #[test]
@@ -93,7 +90,7 @@ fn no_keys_make_a_filter_that_says_no() {
     let folder = Folder::new();
     folder.write("keys", "a\nb\n");
     for partition in ["", "--partition hash", "--partition range"] {
-        folder.text(&format!("build - -o filter {partition}"));
+        folder.text(&format!("build - -o filter --allow-empty {partition}"));
         assert_eq!(folder.text("query filter keys --absent"), "a\nb\n");
         assert!(folder.json("inspect filter --json")["bits_per_key"].is_null());
     }
@@ -154,17 +151,10 @@ fn a_named_encoding_gives_the_keys_of_utf8() {
         assert_eq!(folder.text(&format!("query filter saved --encoding {encoding}")), keys);
     }
     folder.write("saved", b"a\ncaf\xe9\n");
-    assert!(folder.notes("query filter saved").contains("--encoding"));
+    folder.fails("query filter saved", "saved, line 2: the filter holds UTF-8 text");
+    folder.fails("build saved -o new --field a", "saved, line 2: \"caf\\xe9\" is not UTF-8");
+    assert!(folder.notes("build saved -o new").contains("--encoding"));
     assert_eq!(folder.notes("query filter saved --encoding cp1252"), "");
     folder.fails("build saved -o new --encoding shift_jis", "saved, line 2: not valid Shift_JIS");
     folder.fails("build saved -o new --encoding klingon", "not a known encoding");
-}
-
-#[test]
-fn spaces_around_a_key_count_and_get_a_note() {
-    let folder = Folder::with_filter("pear tree\napple\n");
-    assert_eq!(folder.notes("query filter keys"), "");
-    folder.write("padded", "pear tree\napple \n");
-    assert_eq!(folder.text("query filter padded"), "pear tree\n");
-    assert!(folder.notes("query filter padded").contains("part of it, as in \"apple \""));
 }

@@ -10,8 +10,10 @@ mod inspect;
 mod keys;
 mod manual;
 mod plan;
+mod prefixes;
 mod query;
 mod scan;
+mod types;
 
 #[test]
 fn completions_name_the_options() {

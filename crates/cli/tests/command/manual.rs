@@ -3,7 +3,6 @@
 use std::fs;
 
 use crate::common::Folder;
-use crate::engines::copy_folder;
 
 /// A `cat` makes the file that it shows. A command's notes come after its output.
 fn check(page: &str, folder: &Folder) {
@@ -31,9 +30,6 @@ fn plans() {
 }
 
 #[test]
-fn jobs() {
-    let folder = Folder::new();
-    copy_folder(&folder, "rocksdb");
-    copy_folder(&folder, "leveldb");
-    check("jobs.md", &folder);
+fn the_command() {
+    check("command.md", &Folder::new());
 }

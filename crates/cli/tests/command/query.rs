@@ -25,6 +25,24 @@ fn selects_and_exits_as_grep_does() {
 }
 
 #[test]
+fn a_locator_is_asked_whether_any_place_holds_a_key() {
+    let (folder, mut builder) = (Folder::new(), cribble::LocatorBuilder::new(1e-6).unwrap());
+    builder.add(3, b"a");
+    folder.write("filter", builder.finish().unwrap().as_bytes());
+    assert_eq!(folder.passed("a\nb\n", ""), "a\n");
+    assert_eq!(folder.json("inspect filter --json")["family"], "locator");
+}
+
+#[test]
+fn a_stored_dynamic_filter_is_asked_by_its_kinds() {
+    let (folder, mut filter) = (Folder::new(), cribble::DynamicFilter::new(1e-6).unwrap());
+    filter.describe(&[cribble::KeyColumn::new("", cribble::Kinds::NUMBER)]).unwrap();
+    filter.insert(&7u64.to_le_bytes()).unwrap();
+    folder.write("filter", filter.to_bytes().unwrap());
+    assert_eq!(folder.passed("7.0\n8\n", ""), "7.0\n");
+}
+
+#[test]
 fn answers_each_key_before_the_next_arrives() {
     let folder = Folder::with_filter("a\npear\n");
     let mut command = folder.command("query filter");

@@ -1,6 +1,6 @@
 //! Scan filters, in every subcommand.
 
-use cribble::ScanSpec;
+use cribble::{KeyColumn, Kinds, ScanSpec};
 
 use crate::common::Folder;
 
@@ -27,6 +27,7 @@ fn series() -> Folder {
 fn the_file_is_the_librarys_and_is_described() {
     let (folder, mut builder) = (series(), SPEC.parse::<ScanSpec>().unwrap().builder());
     keys().for_each(|(sensor, time)| builder.add(&key(sensor, time)));
+    builder.describe(&[KeyColumn::new("", Kinds::BYTES)]).unwrap();
     assert!(folder.read("filter") == builder.finish().unwrap().as_bytes());
 
     let json = folder.json("inspect filter --json");
@@ -89,12 +90,10 @@ fn ranges_are_read_as_written_or_refused() {
 }
 
 #[test]
-fn a_spec_that_is_wrong_or_suits_no_key_is_named() {
+fn a_spec_that_is_wrong_is_named() {
     let folder = Folder::with_filter("customer-1\ncustomer-2\ncustomer-3\ncustomer-4\n");
     folder.fails("build keys -o filter --scan scan:bits=17,step=0", "cannot be 0");
     folder.fails("build keys -o filter --scan scan:bits=17 --fpr 1%", "cannot be used with");
-    assert!(folder.notes("build keys -o filter --scan scan:bits=17").contains("4 keys count as 1"));
-    assert!(!folder.notes("build keys -o filter --scan scan:bits=17,stem=9").contains("count as"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Dates, times and durations as ISO 8601, DuckDB, PostgreSQL, Python and Arrow write them.
 
 use chrono::format::{Parsed, StrftimeItems};
-use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Timelike};
 
 const SECOND: i128 = 1_000_000_000;
 const DAYS_TO_1970: i128 = 719_163;
@@ -29,6 +29,16 @@ impl Clock {
         let days = i32::try_from(self.nanos / DAY + DAYS_TO_1970).ok()?;
         let date = NaiveDate::from_num_days_from_ce_opt(days)?;
         (self.nanos % DAY == 0).then(|| date.to_string())
+    }
+
+    /// The moment in UTC, as `2026-03-04 08:00:00` with any fraction of a second.
+    pub fn iso_timestamp(self) -> Option<String> {
+        let (seconds, nanos) = (self.in_utc().div_euclid(SECOND), self.in_utc().rem_euclid(SECOND));
+        Some(
+            DateTime::from_timestamp(seconds.try_into().ok()?, nanos as u32)?
+                .naive_utc()
+                .to_string(),
+        )
     }
 }
 

@@ -24,7 +24,7 @@ fn how_a_table_was_exported_changes_nothing() {
         &marked,
         &csv.replace('\n', "\r\n"),
         &csv.replace('\n', "\r"),
-        &csv.replace("\n2", "\n\n,,\n \n4,,no name\n2"),
+        &csv.replace("\n2", "\n\n,,\n \n2"),
         &csv.replace("disk", "disk,,"),
         &csv.replace("id,name", "\"id\",\"Name\""),
         &format!("Staff list\n,,\n{csv}"),
@@ -45,8 +45,11 @@ fn how_a_table_was_exported_changes_nothing() {
     let bare = "ann\t1\nBob, Jr.\t2\n\"Cy\" C\t3\n";
     assert_same_keys("t.tsv", bare, "--field 1 --no-header --no-quoting");
     assert_same_keys("t", bare, "--field 1 --delimiter tab --no-quoting");
-    let hex = KEYS.lines().map(|key| format!("1,0x{}\n", hex::encode(key))).collect::<String>();
-    assert_same_keys("t.csv", format!("id,key\n{hex}"), "--field 2 --hex");
+
+    let folder = Folder::new();
+    folder.write("t.csv", "id,key\n1,0x616e6e\n");
+    folder.text("build t.csv -o filter --field 2 --hex --fpr 1e-6");
+    assert_eq!(folder.passed("ann\nkey\n", ""), "ann\n");
 }
 
 #[test]
@@ -111,11 +114,31 @@ fn a_table_that_could_be_misread_is_refused() {
 }
 
 #[test]
-fn what_is_passed_over_gets_a_note() {
+fn a_table_is_not_read_as_lines() {
     let folder = Folder::with_filter("a\n");
-    folder.write("T.CSV", "id,name\n1,\n2,a\n");
-    assert!(folder.notes("query filter T.CSV").contains("--field"));
-    assert!(folder.notes("build T.CSV -o new").contains("--field"));
-    assert!(folder.notes("query filter T.CSV --field name").ends_with("is empty: 1\n"));
-    assert_eq!(folder.notes("query filter T.CSV --field id"), "");
+    folder.write("T.CSV", "id,name\n1,a\n");
+    for command in ["query filter", "build -o new", "compare", "find filter --keys"] {
+        folder.fails(
+            &format!("{command} T.CSV"),
+            "T.CSV: say which column has the keys, with --field",
+        );
+    }
+}
+
+#[test]
+fn an_empty_field_is_a_null() {
+    let (folder, table) = (Folder::with_filter("7\n"), "id,n\n1,\n2,7\n3, \n");
+    assert_eq!(folder.passed(table, "--field n"), "id,n\n2,7\n");
+    assert_eq!(folder.passed(table, "--field n --absent"), "id,n\n1,\n3, \n");
+    for keys in [table, "n\n7\n\"\"\n"] {
+        for options in ["", "--type number"] {
+            folder.write("t.csv", keys);
+            let notes = folder.notes(&format!("build t.csv -o filter --field n {options}"));
+            assert!(notes.contains("a null: 1"), "{notes}");
+            assert_eq!(folder.passed(table, "--field n"), table);
+        }
+    }
+    assert_eq!(folder.passed("NaN\n", ""), "NaN\n");
+    folder.write("t.csv", "id,n\n1,\n");
+    folder.fails("build t.csv -o filter --field n", "no keys");
 }

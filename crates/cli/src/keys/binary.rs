@@ -1,10 +1,7 @@
-//! Recognises files that are not text: to be neither read as keys nor replaced by a filter.
+//! Recognises files that are not text, so that they are not read as keys.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
 use cribble_interop::recognise;
 use encoding_rs::Encoding;
 use file_format::FileFormat;
@@ -32,17 +29,6 @@ pub(super) fn kind_of(head: &[u8], path: &Path) -> Option<String> {
     } else {
         by_signature(head).or_else(|| by_extension(path))
     }
-}
-
-/// What a regular file is, if it is an engine's or of a known binary kind. A filter of ours is
-/// neither.
-pub fn kind_of_file(path: &Path) -> Result<Option<String>> {
-    if stored::is_filter(path) {
-        return Ok(None);
-    }
-    let mut head = Vec::new();
-    File::open(path)?.take(1 << 16).read_to_end(&mut head)?;
-    Ok(recognise(path)?.map(String::from).or_else(|| kind_of(&head, path)))
 }
 
 fn by_signature(head: &[u8]) -> Option<String> {
