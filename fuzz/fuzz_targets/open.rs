@@ -13,7 +13,7 @@ use libfuzzer_sys::arbitrary::{self, Arbitrary};
 #[derive(Arbitrary, Debug)]
 enum Input<'a> {
     Bytes(&'a [u8]),
-    Edited(Kind, Vec<Edit>, Recipe),
+    Edited(Kind, Vec<Edit>, Box<Recipe>),
 }
 
 #[derive(Arbitrary, Debug)]

@@ -69,6 +69,7 @@ libfuzzer_sys::fuzz_target!(|input: Input| match input {
             assert!(real.ok().is_none_or(|real| real.is_finite() && real >= 0.0));
         }
         assert!(numbers::share(text).ok().is_none_or(|share| (0.0..=1.0).contains(&share)));
+        assert!(numbers::time(text).is_err() || text.contains(|c: char| c.is_ascii_digit()));
         if let Ok(plain) = text.parse::<u64>()
             && let Ok(bytes) = numbers::bytes(text)
         {
@@ -76,7 +77,8 @@ libfuzzer_sys::fuzz_target!(|input: Input| match input {
         }
     }
     Input::Values(keys, kind, values) => {
-        let name = |which: u8| ["fpr", "bits", "partition", "hash"][usize::from(which % 4)];
+        let names = ["fpr", "bits", "partition", "hash", "prefix", "until", "nth"];
+        let name = |which: u8| names[usize::from(which) % names.len()];
         let values = values.iter().map(|&(which, value)| format!("{}={value},", name(which)));
         let text = format!("{}:{}", kind.get(), values.collect::<String>());
         text.parse().into_iter().for_each(|spec| check_spec(spec, keys.get()));
