@@ -13,7 +13,7 @@ use cribble_capi::*;
 use cribble_fuzz::{Edit, edited, reseal};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
-const SPECS: [&str; 8] = [
+const SPECS: [&str; 10] = [
     "none",
     "blocked:bits=10",
     "blocked-xor:fpr=1%",
@@ -22,6 +22,8 @@ const SPECS: [&str; 8] = [
     "classic:bits=5",
     "ribbon:fpr=0.1%,partition=256",
     "blocked:bits=6,hash=7",
+    "fpr=1%,prefix=2",
+    "ribbon:fpr=1%,partition=256,until=0x00,nth=every",
 ];
 
 #[derive(Arbitrary, Debug)]
@@ -58,8 +60,8 @@ libfuzzer_sys::fuzz_target!(|input: (Result<u8, CString>, Vec<Call>)| {
     let Some(model) = model else { return };
     assert_eq!(stored(|out| cribble_spec_hash_tag(spec.as_deref(), out)), Some(model.hash_tag()));
 
-    // The hashes so far, or none once a key has been refused.
-    let mut hashes = Some(Vec::new());
+    // The same calls in Rust, the hashes to probe for, and whether a call has been refused.
+    let (mut twin, mut hashes, mut is_spoilt) = (model.builder(), Vec::new(), false);
     for call in input.1.into_iter().take(32) {
         let (spec, mut builder) = (spec.as_deref(), builder.as_deref_mut());
         let mut add_hashes = |new: Vec<u64>| {
@@ -67,9 +69,8 @@ libfuzzer_sys::fuzz_target!(|input: (Result<u8, CString>, Vec<Call>)| {
             // SAFETY: the pointer and the length are a vector's.
             let status = unsafe { cribble_builder_add_hashes(builder, new.as_ptr(), new.len()) };
             assert_eq!(status, CribbleOk);
-            hashes
-                .iter_mut()
-                .for_each(|all| all.extend(new.iter().copied().map(KeyHash::from_raw)));
+            twin.extend(new.iter().copied().map(KeyHash::from_raw));
+            hashes.extend(new.into_iter().map(KeyHash::from_raw));
         };
         match call {
             Call::AddHashes(new) => add_hashes(new),
@@ -83,18 +84,19 @@ libfuzzer_sys::fuzz_target!(|input: (Result<u8, CString>, Vec<Call>)| {
                     cribble_builder_add(builder, data, len);
                     stored(|out| cribble_hash(data, len, out)).unwrap()
                 };
-                hashes.take_if(|_| model.hash_tag() != 0);
-                hashes.iter_mut().for_each(|all| all.push(KeyHash::from_raw(hash)));
+                twin.add(key);
+                hashes.push(KeyHash::from_raw(hash));
             }
             Call::AddNull(len) => {
                 // SAFETY: null is always refused.
                 let status = unsafe { cribble_builder_add(builder, null(), usize::from(len) + 1) };
                 assert_eq!(status, CribbleInvalidArgument);
-                hashes = None;
+                is_spoilt = true;
             }
             Call::Clear => {
                 assert_eq!(cribble_builder_clear(builder), CribbleOk);
-                hashes = Some(Vec::new());
+                twin.clear();
+                (hashes, is_spoilt) = (Vec::new(), false);
             }
             Call::Estimate(n) => {
                 let bytes = stored(|out| cribble_spec_estimate_bytes(spec, n, out));
@@ -115,7 +117,7 @@ libfuzzer_sys::fuzz_target!(|input: (Result<u8, CString>, Vec<Call>)| {
                         cribble_builder_finish(builder, start, buffer.len(), Some(&mut len));
                     (status, len.assume_init())
                 };
-                let Some(expected) = hashes.as_ref().map(|all| model.build(all).unwrap()) else {
+                let Some(expected) = twin.build().ok().filter(|_| !is_spoilt) else {
                     assert!(status != CribbleOk && len == 0);
                     continue;
                 };
@@ -129,7 +131,8 @@ libfuzzer_sys::fuzz_target!(|input: (Result<u8, CString>, Vec<Call>)| {
                 if resealed {
                     reseal(&mut bytes);
                 }
-                probe(&bytes, verify, &hashes.replace(Vec::new()).unwrap());
+                twin.clear();
+                probe(&bytes, verify, &std::mem::take(&mut hashes));
             }
         }
     }
@@ -175,6 +178,9 @@ fn probe(bytes: &[u8], verify: bool, hashes: &[KeyHash]) {
             by_key[i],
             unsafe { cribble_filter_contains(filter, keys[i].data, keys[i].len) } != 0
         );
+        // SAFETY: the same.
+        let prefix = unsafe { cribble_filter_contains_prefix(filter, keys[i].data, keys[i].len) };
+        assert_eq!(prefix != 0, model.is_none_or(|model| model.contains_prefix(&owned[i])));
     }
     cribble_filter_free(view);
 }
