@@ -285,6 +285,11 @@ fn is_one_grid([first, middle, last]: &[Generation; GENERATIONS]) -> bool {
 #[inline(never)]
 fn contains_anywhere(generations: &[Generation; GENERATIONS], hash: u64, backend: Backend) -> bool {
     dispatch_one!(backend, |simd, generations, hash, backend| {
+        // The CPU does not look far enough ahead to overlap this miss with the others by itself.
+        let [.., last] = generations;
+        if last.distinct > 0 {
+            last.prefetch(hash);
+        }
         // No early exit: which generation has a member is a coin toss.
         let mut found = false;
         for it in generations {

@@ -26,7 +26,10 @@ const HEADER: [&str; 12] = [
 ];
 
 /// Inserts are timed in runs, since reading the clock takes longer than one does.
-const RUN: u64 = 64;
+const RUN: usize = 64;
+
+/// But so many are timed singly at the start, where each may be the first to touch a huge page.
+const SINGLY: u64 = 512;
 
 /// What one table asks of each filter.
 #[derive(Clone, Copy)]
@@ -135,10 +138,11 @@ fn time(keys: Range<u64>, mut work: impl FnMut(u64) -> bool) -> (f64, u64) {
 fn life<S: Subject>(job: Job) -> Option<Life> {
     let Job { keys, probes, .. } = job;
     let mut filter = S::new((!job.is_grown).then_some(keys as usize))?;
-    let (mut runs, start) = (vec![f64::NAN; keys.div_ceil(RUN) as usize], Instant::now());
+    let bounds: Vec<_> = (0..SINGLY).chain((SINGLY..keys).step_by(RUN)).chain([keys]).collect();
+    let (mut runs, start) = (vec![f64::NAN; bounds.len() - 1], Instant::now());
     let mut insert = 0.0;
-    for (first, run) in (0..).step_by(RUN as usize).zip(&mut runs) {
-        (first..keys.min(first + RUN)).for_each(|key| _ = black_box(filter.insert(key)));
+    for (ends, run) in bounds.windows(2).zip(&mut runs) {
+        (ends[0]..ends[1]).for_each(|key| _ = black_box(filter.insert(key)));
         *run = start.elapsed().as_nanos() as f64 - insert;
         insert += *run;
     }
