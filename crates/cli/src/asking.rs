@@ -72,11 +72,20 @@ impl<'a> Asking<'a> {
         Ok(())
     }
 
-    /// Whether one key may be present.
-    #[expect(dead_code, reason = "for `find`")]
-    pub fn one(&self, key: &[u8]) -> Result<bool> {
-        let as_written = matches!(self.reading, Reading::Exact | Reading::Text(_));
-        Ok(self.otherwise(key)? || as_written && self.filter.contains(key))
+    /// As [`probe`](Self::probe), but it goes on past a key that cannot be asked, which is a
+    /// "maybe". The error is that of the first.
+    pub fn probe_all(&self, keys: &[&[u8]], answers: &mut [bool]) -> Result<()> {
+        match self.reading {
+            Reading::Exact | Reading::Text(_) => self.filter.contains_batch(keys, answers),
+            _ => answers.fill(false),
+        }
+        let mut outcome = Ok(());
+        for (key, answer) in keys.iter().zip(answers) {
+            let other = self.otherwise(key);
+            *answer |= !matches!(other, Ok(false));
+            outcome = outcome.and(other.map(drop));
+        }
+        outcome
     }
 
     /// Whether a key may start with this prefix, in any spelling.

@@ -51,6 +51,8 @@ struct Comparison {
     absent_keys: u64,
     backend: &'static str,
     filters: Vec<Row>,
+    /// The one that a build of this size takes when none is named.
+    default_family: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -82,6 +84,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         absent_keys: absent.len() as u64,
         backend: Backend::best().name(),
         filters: rows.collect::<Result<_>>()?,
+        default_family: args.size.spec(None).ok().map(|spec| spec.family().name()),
     };
     if args.json { output::json(&comparison) } else { comparison.print() }?;
     if cfg!(debug_assertions) {
@@ -229,7 +232,10 @@ impl Comparison {
                 "\nTimes are nanoseconds a key, on one thread, with the keys already hashed.\n\
                  \"Many filters\" probes 1,024 filters of 100,000 keys in turn, as the reads of an \
                  LSM tree do."
-            )
+            )?;
+            self.default_family.map_or(Ok(()), |family| {
+                writeln!(out, "With no --family, build takes {family} at this size.")
+            })
         })
     }
 }

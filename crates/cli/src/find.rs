@@ -6,15 +6,15 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use cribble::{HashFilter, KeyHash};
-use cribble_interop::{Entry, Error, Found, Search, walk};
+use cribble_interop::{Entry, Error, Found, Search, TableFile, walk};
 
 use self::listing::{Layout, Listing, Outcome, Trouble};
+use crate::asking::Asking;
 use crate::files::{self, ColumnFamilies, Strays, is_named_as_filter};
 use crate::keys::{Format, from_hex, reserve};
+use crate::output;
 use crate::stored::Stored;
 
 /// About how many matches may wait to be printed.
@@ -54,17 +54,20 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
+    args.paths.iter().try_for_each(|path| output::refuse_stdout(path))?;
     let (written, keys) = read_keys(args)?.into_iter().unzip();
-    let mut search = Search::new(keys);
+    let format = &args.format;
+    let respell = |key: &[u8]| format.plain_spelling(key).map(String::into_bytes);
+    let mut search = Search::new(keys).with_spellings(respell);
     if let Some(column) = &args.column {
         search = search.with_column(column);
     }
-    if args.format.hex {
+    if format.hex {
         search = search.with_stored_bytes();
     }
     let batch = (MATCHES_IN_HAND / search.keys().len().max(1)).clamp(8, files::BATCH);
     let families = ColumnFamilies::new(args.column_family.clone());
-    let finder = Finder { search, families, strays: Strays::default(), hashes: OnceLock::new() };
+    let finder = Finder { search, format, families, strays: Strays::default() };
     let layout = match (args.json, args.files_with_matches) {
         (true, _) => Layout::Json,
         (_, true) => Layout::Paths,
@@ -104,15 +107,14 @@ fn read_keys(args: &Args) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
     Ok(all)
 }
 
-struct Finder {
+struct Finder<'a> {
     search: Search,
+    format: &'a Format,
     families: ColumnFamilies,
     strays: Strays,
-    /// For cribble's own filters.
-    hashes: OnceLock<Vec<KeyHash>>,
 }
 
-impl Finder {
+impl Finder<'_> {
     fn look_at(&self, entry: Entry) -> (PathBuf, Outcome) {
         let named = entry.is_named();
         let (path, found) = entry.open();
@@ -121,15 +123,7 @@ impl Finder {
         }
         let outcome = match found {
             Ok(Found::Table(table)) if self.families.leaves_out(&table) => Outcome::Nothing,
-            Ok(Found::Table(table)) => match self.search.run(table) {
-                Ok(found) => {
-                    let error = found.misfit.map(|misfit| Trouble::Key(misfit.to_string()));
-                    Outcome::Place { keys: found.keys, note: found.note, error }
-                }
-                // The only input that is not the file's own is the name of a column.
-                Err(Error::BadInput(why)) => self.any_key(None, Some(Trouble::Column(why))),
-                Err(error) => self.unreadable(error.to_string()),
-            },
+            Ok(Found::Table(table)) => self.table(table),
             Ok(Found::Unfiltered(what)) => self.any_key(Some(what), None),
             Ok(Found::Gone(why)) => Outcome::Failed(why),
             Ok(Found::PassedOver(why)) => Outcome::PassedOver(why),
@@ -154,25 +148,43 @@ impl Finder {
         self.any_key(None, Some(Trouble::File(why)))
     }
 
-    fn own(&self, path: &Path) -> Result<Outcome> {
-        let ((stored, watch), keys) = (Stored::watch(path)?, self.search.keys());
-        let mut answers = vec![true; keys.len()];
-        let mut note = None;
-        match (stored.for_keys(), &stored) {
-            (Err(why), _) => note = Some(why.to_string()),
-            (Ok(_), Stored::Hashed(filter)) => {
-                let hashes =
-                    self.hashes.get_or_init(|| keys.iter().map(|k| KeyHash::of(k)).collect());
-                filter.contains_hashes(hashes, &mut answers);
-            }
-            (Ok(filter), _) => {
-                filter
-                    .contains_batch(&Vec::from_iter(keys.iter().map(Vec::as_slice)), &mut answers);
-            }
+    fn misfit(&self, why: &anyhow::Error) -> Outcome {
+        self.any_key(None, Some(Trouble::Key(format!("{why:#}"))))
+    }
+
+    fn table(&self, table: TableFile) -> Outcome {
+        if let Err(why) = self.format.refuse_type() {
+            return self.misfit(&why);
         }
+        match self.search.run(table) {
+            Ok(found) => {
+                let error = found.misfit.map(|misfit| Trouble::Key(misfit.to_string()));
+                Outcome::Place { keys: found.keys, note: found.note, error }
+            }
+            // The only input that is not the file's own is the name of a column.
+            Err(Error::BadInput(why)) => self.any_key(None, Some(Trouble::Column(why))),
+            Err(error) => self.unreadable(error.to_string()),
+        }
+    }
+
+    fn own(&self, path: &Path) -> Result<Outcome> {
+        let (stored, watch) = Stored::watch(path)?;
+        if let Err(why) = stored.for_keys() {
+            return Ok(self.any_key(Some(why.to_string()), None));
+        }
+        let asking = match Asking::new(&stored, self.format) {
+            Ok(asking) => asking,
+            Err(why) => return Ok(self.misfit(&why)),
+        };
+        let keys = Vec::from_iter(self.search.keys().iter().map(Vec::as_slice));
+        let mut answers = vec![true; keys.len()];
+        let error = asking.probe_all(&keys, &mut answers).err();
         watch.check()?;
-        let keys = (0..keys.len()).filter(|&key| answers[key]).collect();
-        Ok(Outcome::Place { keys, note, error: None })
+        Ok(Outcome::Place {
+            keys: (0..keys.len()).filter(|&key| answers[key]).collect(),
+            note: None,
+            error: error.map(|why| Trouble::Key(format!("{why:#}"))),
+        })
     }
 }
 

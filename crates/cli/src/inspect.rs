@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cribble::{Family, Filter, ScanFilter, Stem};
+use cribble::{Family, Filter, KeyColumn, Kinds, ScanFilter, Stem};
 use cribble_interop::Engine;
 use indicatif::HumanCount;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::audit::{Audit, Own, WEAK_ABOVE};
 use crate::output;
@@ -56,8 +57,32 @@ struct Description {
     hash_tag: u8,
     stored_fpr: f64,
     scan: Option<Scan>,
+    /// Empty if the filter says nothing of its keys.
+    key_columns: Vec<Column>,
+    /// As in a spec.
+    prefixes: Option<String>,
     #[serde(skip)]
     rates: Rates,
+}
+
+#[derive(Serialize)]
+struct Column {
+    /// Null for a lone column, and for the items of a tuple.
+    name: Option<String>,
+    kinds: Vec<String>,
+}
+
+impl Column {
+    fn of(column: KeyColumn) -> Self {
+        let each = (0..u16::BITS).filter_map(|bit| Kinds::from_bits(1 << bit));
+        let kinds = each.filter(|&kind| column.kinds.contains(kind)).map(|kind| kind.to_string());
+        Self { name: (!column.name.is_empty()).then(|| column.name.into()), kinds: kinds.collect() }
+    }
+
+    fn words(&self) -> String {
+        let kinds = if self.kinds.is_empty() { "nothing".into() } else { self.kinds.join(", ") };
+        self.name.as_ref().map_or(kinds.clone(), |name| format!("{name}: {kinds}"))
+    }
 }
 
 /// What only a scan filter has.
@@ -67,6 +92,8 @@ struct Scan {
     cut: Stem,
     stem: Option<u32>,
     until: Option<u8>,
+    /// At which of those delimiters a stem ends: a number, or "every".
+    nth: Option<Value>,
     step: u64,
     span: u64,
     stems: u64,
@@ -77,10 +104,18 @@ struct Scan {
 impl Scan {
     fn of(filter: &ScanFilter<impl AsRef<[u8]>>) -> Self {
         let cut = filter.stem();
+        let (until, nth) = match cut {
+            Stem::Until(delimiter) => Some((delimiter, 1.into())),
+            Stem::Through { delimiter, nth } => Some((delimiter, nth.into())),
+            Stem::Every(delimiter) => Some((delimiter, "every".into())),
+            _ => None,
+        }
+        .unzip();
         Self {
             cut,
             stem: if let Stem::Len(len) = cut { Some(len) } else { None },
-            until: if let Stem::Until(end) = cut { Some(end) } else { None },
+            until,
+            nth,
             step: filter.step(),
             span: filter.span(),
             stems: filter.stem_count(),
@@ -102,6 +137,7 @@ impl Scan {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
+    args.paths.iter().try_for_each(|path| output::refuse_stdout(path))?;
     if let [path] = &args.paths[..] {
         match Stored::open(path) {
             Ok(stored) => return describe(args, &Description::of(path, &stored)),
@@ -147,6 +183,11 @@ impl Description {
             }
             Stored::Scan(_) | Stored::Locator(_) => ("", None, None),
         };
+        let prefixes = match stored {
+            Stored::Hashed(filter) => filter.prefixes(),
+            Stored::Ranged(filter, _) => filter.index().prefixes(),
+            _ => None,
+        };
         let mut rates = Rates::of(filter, keys);
         let mut scan = None;
         if let Stored::Scan(filter) = stored {
@@ -169,6 +210,8 @@ impl Description {
             hash_tag,
             stored_fpr: rates.stored,
             scan,
+            key_columns: filter.key_columns().map(Column::of).collect(),
+            prefixes: prefixes.map(|rule| rule.to_string()),
             rates,
         }
     }
@@ -180,10 +223,13 @@ impl Description {
 
     fn print(&self) -> Result<()> {
         let partitions = self.partitions.zip(self.partition);
+        let kinds = Vec::from_iter(self.key_columns.iter().map(Column::words));
         let rows = [
             ("file", Some(self.path.clone())),
             ("family", Some(self.family.into())),
             ("keys", Some(HumanCount(self.keys).to_string())),
+            ("key kinds", (!kinds.is_empty()).then(|| kinds.join("; "))),
+            ("prefixes", self.prefixes.clone()),
             ("bytes", Some(HumanCount(self.bytes).to_string())),
             ("bits a key", self.bits_per_key.map(|bits| format!("{bits:.2}"))),
             ("expected rate", Some(output::percent(self.fpr))),

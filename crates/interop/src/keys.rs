@@ -83,8 +83,14 @@ impl Keys {
         Self { respelled, ..Self::new([self.given(), &others].concat()) }
     }
 
-    pub(crate) fn is_respelled(&self, number: usize) -> bool {
-        self.respelled.binary_search(&number).is_ok()
+    /// The same key as it is otherwise spelled.
+    pub(crate) fn other_spelling(&self, number: usize) -> Option<&[u8]> {
+        let given = self.given().len();
+        let other = match number.checked_sub(given) {
+            Some(index) => self.respelled[index],
+            None => given + self.respelled.binary_search(&number).ok()?,
+        };
+        Some(self.get(other))
     }
 
     /// Turns the numbers of other spellings into those of their keys.

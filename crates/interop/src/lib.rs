@@ -25,6 +25,19 @@
 //! assert!(bare[0].ends_with("000025.sst"));
 //! # Ok::<(), cribble_interop::Error>(())
 //! ```
+//!
+//! # Limits
+//!
+//! Every length is checked against the file before anything is allocated for it. A file past one of
+//! these is [`Error::Unsupported`]:
+//!
+//! | What | Limit |
+//! |---|---|
+//! | a block of metadata, a MANIFEST's record, or an HBase chunk once decompressed | 256 MiB |
+//! | a RocksDB or LevelDB block once decompressed | 32 times its stored size |
+//! | the keys of such an index, written out | 4 times the file, and 1 MiB |
+//! | an HFile's filter blocks together, once decompressed | 16 times the file, and 4 MiB |
+//! | a Parquet schema | 128 levels and 2^20 columns, whose paths, in a file with filters, are at most 16 times the footer |
 
 #![forbid(unsafe_code)]
 #![cfg_attr(

@@ -8,7 +8,15 @@ use crate::keys::{Keys, Matches};
 /// Keys to try on many tables, from any number of threads. Each is hashed once for each format.
 ///
 /// A table is ruled out by its filter, and by its range of keys or a row group's minimum and
-/// maximum where their order is certain.
+/// maximum where their order is certain:
+///
+/// | Engine | The range that is used |
+/// |---|---|
+/// | RocksDB | the MANIFEST's, or else the table's own, under the bytewise comparator or its reverse |
+/// | LevelDB | the same, in bytewise order |
+/// | Cassandra | none, since its order is that of a partitioner's tokens |
+/// | HBase | from the first row to the last, under the standard comparator |
+/// | Parquet | each row group's, if the footer names their order or the type is a signed number. Not for `INT96` or a decimal in a byte array, which writers have misordered. |
 ///
 /// ```
 /// use cribble_interop::{Found, Search, walk};

@@ -34,10 +34,14 @@ fn bare() -> WriterPropertiesBuilder {
 }
 
 fn search(file: &[u8], keys: &[&str]) -> Matches {
+    run(Search::new(keys.iter().map(|&key| key.into()).collect()), file)
+}
+
+fn run(search: Search, file: &[u8]) -> Matches {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("t.parquet"), file).unwrap();
     let (_, Ok(Found::Table(table))) = walk([&folder]).next().unwrap().open() else { panic!() };
-    Search::new(keys.iter().map(|&key| key.into()).collect()).run(table).unwrap()
+    search.run(table).unwrap()
 }
 
 #[test]
@@ -156,6 +160,18 @@ fn a_string_is_found_as_the_uuid_or_the_number_that_it_spells() {
     assert_eq!(search(&one("binary v", &hex::decode(ids[2]).unwrap()), &ids).keys, [0, 1, 2]);
     let numbers = ["1001", "1001.0", "+1001", "1.001e3", "1001.5"];
     assert_eq!(search(&one("binary v (STRING)", b"1001"), &numbers).keys, [0, 1, 2, 3]);
+}
+
+#[test]
+fn a_key_fits_if_either_of_its_spellings_does() {
+    let file = file::<Int32Type>("int32 v", &[vec![7]], bare());
+    let found = |keys: &[&str]| {
+        let search = Search::new(keys.iter().map(|&key| key.into()).collect());
+        let found = run(search.with_spellings(|key| Some(key[1..].into())), &file);
+        (found.keys, found.misfit.is_some())
+    };
+    assert_eq!(found(&["8", "=8", "=7", "7"]), (vec![2, 3], false));
+    assert_eq!(found(&["8", "=x"]), (vec![1], true));
 }
 
 #[test]

@@ -52,9 +52,11 @@ impl Strays {
     pub fn finish(self) -> impl Iterator<Item = (PathBuf, String)> {
         let all = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         all.into_values().filter_map(|Namesakes { filter, first_other, others }| {
-            let (filter, more) = (output::name(&filter?), super::and_more(others));
-            let why =
-                format!("this file{more}: named like the filter {filter}, but cut short or none");
+            let filter = output::name(&filter?);
+            let mut why = format!("cut short or no filter, though named like {filter}");
+            if others > 1 {
+                why += &format!("; so are {} more", others - 1);
+            }
             Some((first_other?, why))
         })
     }

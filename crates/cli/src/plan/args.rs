@@ -23,7 +23,7 @@ pub struct Args {
     /// Bits a key, in place of a rate; for a tree, their mean, in place of the memory
     #[arg(long, conflicts_with = "fpr", value_parser = numbers::bits)]
     pub(super) bits: Option<f64>,
-    /// The kind of filter [default: all, or for a tree, ribbon]
+    /// The kind of filter [default: all, or for a tree, blocked-xor down to 0.1% and ribbon below]
     #[arg(long, ignore_case = true, value_parser = size::family_parser(&[Family::None]))]
     pub(super) family: Option<Family>,
     /// Plan this engine's own filters, and print the settings to paste

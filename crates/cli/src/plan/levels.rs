@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
     let tree = Tree::new(args)?;
     let budget = tree.budget(tree.memory(args)?, args);
     let budget = budget.with_headroom(args.tuning.headroom).with_builds(args.tuning.builds);
-    let plan = budget.plan(&tree.with_families(args))?;
+    let plan = tree.plan(&budget, args)?;
     let row = |(level, sizing): (&Level, &Sizing)| Row {
         level: level.number,
         filter: sizing.into(),

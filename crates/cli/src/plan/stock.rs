@@ -195,7 +195,7 @@ impl Planner<'_> {
 
     /// A spec for each level, as a program that links the library may have.
     fn library(&self, bytes: u64) -> Option<Ours> {
-        let plan = self.tree.budget(bytes, self.args).plan(&self.tree.with_families(self.args));
+        let plan = self.tree.plan(&self.tree.budget(bytes, self.args), self.args);
         plan.ok().map(|plan| self.ours(&plan.best.levels, plan.best.bytes, Vec::new()))
     }
 
@@ -219,13 +219,13 @@ impl Planner<'_> {
         let merged = parts.clone().map(|part| {
             // Only the ratio of the weights counts, and their mean is within a weight's range.
             let weight = misses[part.clone()].iter().sum::<f64>() / levels.len() as f64;
-            let family = tree::family(self.args, part.start);
+            let family = tree::named_family(self.args, part.start);
             let keys = levels[part].iter().map(|level| level.keys).sum();
-            lsm::Level::new(keys).with_weight(weight).with_family(family)
+            (lsm::Level::new(keys).with_weight(weight), family)
         });
         let marks = engines::ROCKSDB_METADATA * levels.iter().map(|level| level.files).sum::<u64>();
         let budget = Budget::new(bytes.checked_sub(marks)?).with_file_keys(self.tree.file_keys);
-        let plan = budget.plan(&merged.collect::<Vec<_>>()).ok()?.best;
+        let plan = tree::plan(&budget, &Vec::from_iter(merged)).ok()?.best;
         let each = parts.zip(&plan.levels).flat_map(|(part, &sizing)| part.map(move |_| sizing));
         let policy = format!(
             "{{id=cribble;spec={};bloom_spec={};bloom_before_level={}}}",

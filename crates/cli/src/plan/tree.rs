@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use cribble::Family;
-use cribble::lsm::{self, Budget};
+use cribble::lsm::{self, Budget, Plan, Sizing};
+use cribble::{Family, Spec};
 
 use super::args::{Args, Shape};
 use crate::{output, progress};
@@ -89,22 +89,40 @@ impl Tree {
         Budget::new(bytes).with_hit_rate(args.tuning.hit_rate).with_file_keys(self.file_keys)
     }
 
-    /// The levels as the library plans them.
-    pub fn with_families(&self, args: &Args) -> Vec<lsm::Level> {
+    /// Spends a budget on a filter for each level.
+    pub fn plan(&self, budget: &Budget, args: &Args) -> Result<Plan> {
         let level = |(i, level): (usize, &Level)| {
-            lsm::Level::new(level.keys).with_family(family(args, i)).with_weight(level.weight)
+            (lsm::Level::new(level.keys).with_weight(level.weight), named_family(args, i))
         };
-        self.levels.iter().enumerate().map(level).collect()
+        plan(budget, &Vec::from_iter(self.levels.iter().enumerate().map(level)))
     }
 }
 
-/// The family of the level that has so many above it.
-pub fn family(args: &Args, index: usize) -> Family {
-    if index < args.tuning.bloom_levels {
-        Family::Blocked
-    } else {
-        args.family.unwrap_or(Family::Ribbon)
+/// The family that the options give the level that has so many above it.
+pub fn named_family(args: &Args, index: usize) -> Option<Family> {
+    if index < args.tuning.bloom_levels { Some(Family::Blocked) } else { args.family }
+}
+
+/// Spends a budget on some levels. One with no family named gets the library's for its bits a key.
+pub fn plan(budget: &Budget, levels: &[(lsm::Level, Option<Family>)]) -> Result<Plan> {
+    /// A level at the very edge between two families could change sides for ever.
+    const ROUNDS: usize = 4;
+    let plan_with = |families: &[Family]| {
+        let levels = levels.iter().zip(families).map(|((level, _), &it)| level.with_family(it));
+        budget.plan(&Vec::from_iter(levels))
+    };
+    // The bits depend on the families in turn. Ribbons come first, since they can have any size.
+    let mut families = Vec::from_iter(levels.iter().map(|(_, it)| it.unwrap_or(Family::Ribbon)));
+    let mut plan = plan_with(&families)?;
+    for _ in 0..ROUNDS {
+        let usual = |sizing: &Sizing| Some(Spec::for_bits(sizing.spec.bits()?).ok()?.family());
+        let sized = levels.iter().zip(&plan.best.levels);
+        let next = sized.map(|((_, named), it)| named.or(usual(it)).unwrap_or(Family::Ribbon));
+        let next = Vec::from_iter(next);
+        let Some(Ok(better)) = (next != families).then(|| plan_with(&next)) else { break };
+        (plan, families) = (better, next);
     }
+    Ok(plan)
 }
 
 fn listed(levels: &[u64], has_keys: bool) -> Result<Vec<u64>> {

@@ -9,6 +9,7 @@ fn the_rate_is_measured_on_absent_keys_only() {
     let json = folder.json("compare keys --hex --json");
     assert_eq!(json["keys"], 10_000);
     assert_eq!(json["backend"], cribble::Backend::best().name());
+    assert_eq!(json["default_family"], "blocked-xor");
     let filters = json["filters"].as_array().unwrap();
     let families: Vec<_> = filters.iter().map(|row| &row["family"]).collect();
     assert_eq!(families, ["classic", "blocked", "ribbon", "ribbon-compact", "blocked-xor"]);

@@ -191,3 +191,32 @@ fn a_mistake_is_told_once_however_many_files_meet_it() {
         assert!(notes.starts_with("cribble: ./a and 2 more: "), "{notes}");
     }
 }
+
+#[test]
+fn each_filter_is_asked_by_the_kinds_that_it_holds() {
+    let folder = Folder::new();
+    for (kind, stored, asked, absent) in [
+        ("number", "1001", "1.001e3", "1002"),
+        ("timestamp", "2026-03-04T08:00:00Z", "2026-03-04T10:00:00+02", "2026-03-04"),
+        ("uuid", &"ab".repeat(16), &"AB".repeat(16), &"cd".repeat(16)),
+    ] {
+        folder.write("keys", format!("{stored}\n"));
+        folder.text(&format!("build keys --type {kind} -o {kind} --fpr 1e-6"));
+        let find = format!("find {kind} --key {asked} --key {absent}");
+        assert_eq!(folder.text(&find), format!("{asked}\t{kind}\n"));
+        // What is no such value is not ruled out, and does not stop the other keys.
+        let (code, found, notes) = outcome(&folder, &format!("{find} --key zebra"));
+        assert_eq!((code, found), (2, format!("{asked}\t{kind}\nzebra\t{kind}\n")));
+        assert!(notes.contains("zebra"), "{notes}");
+    }
+    folder.fails("find uuid --type number --key 1", "uuid: ");
+}
+
+#[test]
+fn a_field_is_found_however_a_spreadsheet_saved_it() {
+    let folder = databases();
+    folder.write("rows.csv", "id\n user0007\u{a0}\n");
+    let found = folder.text("find rocksdb filter -l --keys rows.csv --field id");
+    assert_eq!(found, "rocksdb/000012.sst\nfilter\n");
+    folder.fails("find rocksdb --type number --key 1", "--type");
+}

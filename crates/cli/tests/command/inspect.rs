@@ -1,6 +1,7 @@
 use std::cmp::Ordering;
 
-use cribble::{KeyHash, KeyOrder, RangeBuilder, Spec};
+use cribble::{KeyColumn, KeyHash, KeyOrder, Kinds, RangeBuilder, Spec};
+use serde_json::json;
 
 use crate::common::{Folder, lines};
 
@@ -13,6 +14,30 @@ fn describes_the_file() {
     assert!((json["bits_per_key"].as_f64().unwrap() - bytes as f64 / 250.0).abs() < 1e-9);
     assert!((5e-7..=1e-6).contains(&json["fpr"].as_f64().unwrap()));
     assert!(folder.text("inspect filter").contains("keys           2,000\n"));
+}
+
+#[test]
+fn shows_what_a_filter_knows_of_its_keys() {
+    let folder = Folder::new();
+    let described = |spec: &str, columns: &[KeyColumn]| {
+        let mut builder = spec.parse::<Spec>().unwrap().builder();
+        builder.describe(columns).unwrap();
+        builder.add(b"a/b");
+        folder.write("filter", builder.finish().unwrap().as_bytes());
+        let json = folder.json("inspect filter --json");
+        (json!([json["key_columns"], json["prefixes"]]), folder.text("inspect filter"))
+    };
+    let pair =
+        [KeyColumn::new("id", Kinds::NUMBER | Kinds::NULL), KeyColumn::new("u", Kinds::UUID)];
+    let (json, text) = described("fpr=1%", &pair);
+    let columns =
+        json!([{"name": "id", "kinds": ["number", "null"]}, {"name": "u", "kinds": ["uuid"]}]);
+    assert_eq!(json, json!([columns, null]));
+    assert!(text.contains("key kinds      id: number, null; u: uuid\n"), "{text}");
+
+    let (json, text) = described("fpr=1%,prefix=2", &[KeyColumn::new("", Kinds::TEXT)]);
+    assert_eq!(json, json!([[{"name": null, "kinds": ["text"]}], "prefix=2"]));
+    assert!(text.contains("key kinds      text\nprefixes       prefix=2\n"), "{text}");
 }
 
 #[test]
@@ -72,4 +97,36 @@ fn badly_mixed_hashes_get_a_warning_and_fail_a_check() {
         assert_eq!(check.status.code(), Some(1));
     }
     assert_eq!(folder.text("inspect blocked blocked-xor").matches("badly mixed").count(), 2);
+}
+
+#[test]
+fn a_locator_and_a_dynamic_filter_are_described_and_searched() {
+    let mut locator = cribble::LocatorBuilder::new(1e-4).unwrap();
+    let mut dynamic = cribble::DynamicFilter::new(1e-4).unwrap();
+    for key in lines("key", 100).lines() {
+        locator.add(7, key.as_bytes());
+        dynamic.insert(key.as_bytes()).unwrap();
+    }
+    let folder = Folder::new();
+    folder.write("locator", locator.finish().unwrap().as_bytes());
+    folder.write("dynamic", dynamic.to_bytes().unwrap());
+    for family in ["locator", "dynamic"] {
+        let json = folder.json(&format!("inspect {family} --json --check"));
+        let shown = json!([json["family"], json["keys"], json["bytes"]]);
+        assert_eq!(shown, json!([family, 100, folder.read(family).len()]));
+        assert!(json["fpr"].as_f64().is_some_and(|fpr| fpr <= 1e-4), "{json}");
+    }
+    assert_eq!(folder.json("inspect . --json")["totals"]["tables"], 2);
+    assert_eq!(folder.text("find . -l --key key7"), "./dynamic\n./locator\n");
+}
+
+#[test]
+fn shows_where_a_scan_filters_stems_end() {
+    let folder = Folder::new();
+    for (rule, nth) in [("", json!(1)), (",nth=2", json!(2)), (",nth=every", json!("every"))] {
+        let spec: cribble::ScanSpec = format!("scan:fpr=1%,until=/{rule}").parse().unwrap();
+        folder.write("filter", spec.builder().finish().unwrap().as_bytes());
+        let scan = &folder.json("inspect filter --json")["scan"];
+        assert_eq!((&scan["until"], &scan["nth"]), (&json!(b'/'), &nth));
+    }
 }

@@ -3,6 +3,7 @@
 use std::fs;
 
 use crate::common::Folder;
+use crate::engines::copy_folder;
 
 /// A `cat` makes the file that it shows. A command's notes come after its output.
 fn check(page: &str, folder: &Folder) {
@@ -22,6 +23,14 @@ fn check(page: &str, folder: &Folder) {
         let printed: Vec<_> = printed.lines().map(str::trim_end).collect();
         assert_eq!(printed.join("\n"), shown, "{command}");
     }
+}
+
+#[test]
+fn engine_files() {
+    let folder = Folder::new();
+    copy_folder(&folder, "rocksdb");
+    copy_folder(&folder, "leveldb");
+    check("engine-files.md", &folder);
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn a_tree_may_be_given_by_its_depth() {
 
 #[test]
 fn a_budget_is_spread_over_levels() {
-    let plan = plan(TREE);
+    let plan = plan(&format!("{TREE} --family ribbon"));
     let levels = plan["levels"].as_array().unwrap();
     assert!(number(&plan["wasted_reads"]) <= 0.4 * number(&plan["uniform_wasted_reads"]));
     assert_close(&plan["wasted_reads"], levels.iter().map(|level| number(&level["fpr"])).sum());
@@ -170,6 +170,18 @@ fn a_budget_is_spread_over_levels() {
         assert_eq!(level["keys"], keys);
         assert_eq!(level["bytes"], spec.estimate_bytes(keys).unwrap());
     }
+}
+
+#[test]
+fn a_level_gets_the_family_that_the_library_would_give_its_bits() {
+    let plans = [plan(TREE), plan("--levels 1M,10M --bits 3"), plan("--levels 1M --bits 10")];
+    let specs = plans.iter().flat_map(|plan| plan["levels"].as_array().unwrap());
+    let specs =
+        Vec::from_iter(specs.map(|it| it["spec"].as_str().unwrap().parse::<Spec>().unwrap()));
+    for spec in &specs {
+        assert_eq!(Spec::for_bits(spec.bits().unwrap()).unwrap(), *spec);
+    }
+    assert_eq!([0, 3].map(|level| specs[level].family().name()), ["ribbon", "blocked-xor"]);
 }
 
 #[test]

@@ -101,7 +101,7 @@ impl Lookup {
                     Some(Value::Any) => typed.any.push(key),
                     Some(Value::Unheld) => {}
                     // Its other spelling is the value.
-                    None if keys.is_respelled(key) => {}
+                    None if keys.other_spelling(key).and_then(|it| encode(of, it)).is_some() => {}
                     None => {
                         typed.first_misfit.get_or_insert(key);
                         typed.any.push(key);

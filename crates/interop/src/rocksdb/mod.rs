@@ -1,5 +1,8 @@
 //! RocksDB's filters, and the block-based `.sst` files of format versions 2 to 7 that hold them.
 //!
+//! Format version 3, capped prefixes without whole keys, and the reverse comparator follow RocksDB's
+//! source, and have not been compared with its answers.
+//!
 //! ```
 //! use cribble::Filter;
 //! use cribble_interop::rocksdb::Table;
