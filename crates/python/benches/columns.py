@@ -18,8 +18,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-import cribble
-
 KEYS = 100_000
 ROWS = 1_000_000
 BATCH = 8192
@@ -48,9 +46,24 @@ def columns(rows: int) -> dict[str, Any]:
 
 
 def measure(rows: int, rounds: int) -> dict[str, float]:
+    # The process that compares folders may have no package of its own.
+    import cribble
+
+    def point(keys: Any) -> cribble.Filter:
+        return cribble.build(keys, family="blocked-xor")
+
+    def mutable(keys: Any) -> cribble.MutableFilter:
+        made = cribble.MutableFilter(len(keys))
+        made.update(keys)
+        return made
+
+    cases: dict[str, tuple[Any, Any]] = {name: (point, it) for name, it in columns(rows).items()}
+    numbers = cases["numpy int64"][1]
+    cases["int64, mutable filter"] = mutable, numbers
+    cases["int64, scan filter"] = cribble.build_scan, numbers[: rows // 10]
     times = {}
-    for name, column in columns(rows).items():
-        members = cribble.build(column[: len(column) * KEYS // ROWS], family="blocked-xor")
+    for name, (build, column) in cases.items():
+        members = build(column[: len(column) * KEYS // ROWS])
         best = min(timeit.repeat(partial(members.contains, column), number=1, repeat=rounds))
         times[name] = best * 1e9 / len(column)
     return times

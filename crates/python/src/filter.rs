@@ -79,21 +79,18 @@ impl Filter {
         Self::new(py, filter.map_err(error::of_library)?)
     }
 
-    #[cold]
-    #[inline(never)]
-    fn contains_other(&self, key: &Bound<PyAny>) -> PyResult<bool> {
-        Ok(hashed::answer(&self.filter, &Asker::new(&self.known).lookup(key)?))
+    /// The answer for a key of the commonest types, unless the filter holds other kinds.
+    #[inline(always)]
+    pub fn contains_simple(&self, key: &Bound<PyAny>) -> Option<bool> {
+        Some(self.filter.contains_hash(key::simple_hash(key, self.known.as_is)?))
     }
 }
 
 #[pymethods]
 impl Filter {
-    #[inline(always)]
+    // `slot.rs` comes first.
     fn __contains__(&self, key: &Bound<PyAny>) -> PyResult<bool> {
-        match key::simple_hash(key, self.known.as_is) {
-            Some(hash) => Ok(self.filter.contains_hash(hash)),
-            None => self.contains_other(key),
-        }
+        Ok(hashed::answer(&self.filter, &Asker::new(&self.known).lookup(key)?))
     }
 
     /// Whether each key may be in the set, as a numpy array of bools.

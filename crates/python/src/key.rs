@@ -63,7 +63,7 @@ pub fn with<T>(object: &Bound<PyAny>, take: impl FnOnce(Key) -> PyResult<T>) -> 
     })
 }
 
-/// The hash of a string, bytes or a 64-bit integer, if its kind is among these.
+/// The hash of a value of the commonest types, if its kind is among these.
 #[inline(always)]
 pub fn simple_hash(object: &Bound<PyAny>, kinds: Kinds) -> Option<KeyHash> {
     simple(
@@ -87,9 +87,19 @@ fn simple<'a, T>(object: &'a Bound<PyAny>, take: impl FnOnce(Key<'a>) -> Option<
         }
     } else if object.is_exact_instance_of::<PyBytes>() {
         take(Key::Bytes(Kinds::BYTES, object.cast_exact::<PyBytes>().ok()?.as_bytes()))
+    } else if object.is_exact_instance_of::<PyFloat>() {
+        take(float(object.cast_exact::<PyFloat>().ok()?.value()))
+    } else if object.get_type_ptr().cast() == imports::get().int64.as_ptr() {
+        // A loop over an array gives these.
+        take(Key::Whole(Kinds::NUMBER, object.extract::<i64>().ok()?.into()))
     } else {
         None
     }
+}
+
+#[inline(always)]
+fn float(value: f64) -> Key<'static> {
+    if value.is_nan() { Key::NaN } else { Key::Number(hash::float(value)) }
 }
 
 /// `plain` keeps what `_values.py` makes of the object.
@@ -98,15 +108,8 @@ fn other<'a, 'py>(
     object: &Bound<'py, PyAny>,
     plain: &'a mut Option<Bound<'py, PyAny>>,
 ) -> PyResult<Key<'a>> {
-    let float =
-        |value: f64| if value.is_nan() { Key::NaN } else { Key::Number(hash::float(value)) };
     if object.is_none() {
         return Ok(Key::Null);
-    } else if object.is_instance_of::<PyFloat>() {
-        return object.extract().map(float);
-    } else if object.get_type().is(&imports::get().int64) {
-        // A loop over an array gives these.
-        return Ok(Key::Whole(Kinds::NUMBER, object.extract::<i64>()?.into()));
     }
     let reduced = imports::get().plain.bind(object.py()).call1((object,))?;
     let (form, value): (Bound<PyString>, Bound<PyAny>) = reduced.extract()?;

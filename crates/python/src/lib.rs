@@ -26,6 +26,7 @@ mod scan;
 
 mod dynamic;
 mod mutable;
+mod slot;
 
 mod load;
 mod locator;
@@ -54,6 +55,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         crate::imports::init(module.py())?;
+        crate::slot::init(module.py())?;
         crate::shared::init()
     }
 }

@@ -24,6 +24,9 @@ use crate::{error, imports, stored};
 /// Covers the chunks of hashes that a piece is worked through.
 const SCRATCH: usize = 1 << 18;
 
+/// Covers what is kept for each object of a piece: at most, the readings of a text.
+const OBJECT: usize = 128;
+
 pub enum Piece<'py> {
     Objects(Bound<'py, PyList>),
     /// The names and the objects of several columns.
@@ -50,8 +53,8 @@ pub fn for_each<'py>(
     let py = keys.py();
     let mut take = |piece: Piece<'py>| {
         check_memory(match &piece {
-            Piece::Objects(objects) => 32 * objects.len(),
-            Piece::Frame(_, columns) => columns.iter().map(|objects| 32 * objects.len()).sum(),
+            Piece::Objects(objects) => OBJECT * objects.len(),
+            Piece::Frame(_, columns) => columns.iter().map(|objects| OBJECT * objects.len()).sum(),
             Piece::Array(Lent(field, array)) => array.len() / 2 * field_count(field),
         })?;
         take(piece)?;

@@ -186,12 +186,23 @@ def test_pickles_of_format_version_1_answer_as_they_did(name: str) -> None:
         assert opened.freeze().contains([1, "apple", ("a", 1)]).all()
 
 
+def test_in_takes_every_key_that_contains_takes() -> None:
+    keys: list[Any] = ["é", b"raw", -1, 2**64 - 2, 2**70, 0.5, np.int64(3), np.float64(1.5), (7,)]
+    members = cribble.build(keys, fpr=1e-6)
+    assert all(key in members and members.__contains__(key) for key in keys)
+    assert not any(key in members for key in ("e", 2**71, float("nan"), None))
+    with pytest.raises(ValueError, match="surrogates"):
+        members.__contains__("\ud800")
+    tagged = cribble.open(ROOT / "tests" / "frozen" / "TAGGED.filter")
+    assert all(key in tagged for key in range(1000))
+
+
 def test_prefixes() -> None:
     paths = ["acme/orders/17", None, "zenith/users/1"]
     for keys in (paths, pa.array(paths)):
         every = cribble.build(keys, fpr=1e-6, until="/", nth="every")
         assert every.contains(paths).all()
-        assert all(map(every.contains_prefix, ["", "z", "acme/", b"acme/orders/1", "zenith/u"]))
+        assert all(map(every.contains_prefix, ["", "z", "acme/", "acme/orders/1", "zenith/u"]))
         assert not any(map(every.contains_prefix, ["acme/users/", "other/"]))
     second = cribble.build(paths, fpr=1e-6, until="/", nth=2)
     assert [second.contains_prefix(prefix) for prefix in ("other/", "other/x/")] == [True, False]
@@ -260,7 +271,7 @@ def test_a_scan_filter_takes_stems_and_times() -> None:
         with pytest.raises(TypeError, match=r"(?i)not float"):
             cribble.build_scan(floats)
     with pytest.raises(TypeError, match="two strings"):
-        scan.overlaps("a", None)
+        cribble.build_scan(["a", 5]).overlaps("a", 5)
     with pytest.raises(ValueError, match="one byte"):
         cribble.build_scan([], until="::")
 

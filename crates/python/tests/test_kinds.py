@@ -86,7 +86,7 @@ def test_a_fraction_in_text_is_found_in_any_type(tenth: Any) -> None:
 
 
 def test_duckdbs_uuids_and_ranges_may_be_text() -> None:
-    assert point([ID]).contains(duckdb.sql(f"SELECT '{ID}'::UUID")).all()
+    assert point([ID]).contains(duckdb.connect().query(f"SELECT '{ID}'::UUID")).all()
     days = scan([DAY])
     assert days.overlaps("2026-03-04", "2026-03-05")
     assert not days.overlaps("2026-03-04 00:00:00.000000001", "2026-03-04 00:00:00.000000009")

@@ -337,10 +337,9 @@ def test_duckdb_types_with_a_form_of_their_own(db: duckdb.DuckDBPyConnection) ->
 def test_no_type_of_duckdb_or_polars_is_left_out() -> None:
     tried = {kind.split("(")[0] for kind in [*DUCKDB, *DUCKDB_REFUSED]}
     tried |= {"UUID", "STRUCT", "TUPLE", "TIME WITH TIME ZONE"}
+    kinds = duckdb.connect().execute("SELECT logical_type FROM duckdb_types()").fetchall()
     # TYPE is the type of types, which no column has.
-    assert {
-        kind for (kind,) in duckdb.sql("SELECT logical_type FROM duckdb_types()").fetchall()
-    } - tried == {"TYPE"}
+    assert {kind for (kind,) in kinds} - tried == {"TYPE"}
 
     classes = [it for it in vars(pl).values() if isinstance(it, type)]
     names = {it.__name__ for it in classes if issubclass(it, pl.DataType)}
