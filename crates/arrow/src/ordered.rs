@@ -3,12 +3,15 @@
 use arrow_array::BooleanArray;
 use arrow_buffer::BooleanBufferBuilder;
 use cribble::{Filter, Kinds, ScanBuilder, ScanFilter};
-use cribble_keys::{Ordered, Parser};
+use cribble_keys::{Ordered, Value};
 
 use crate::cells::Cell;
 use crate::error::Error;
 use crate::keys::Keys;
 use crate::leaf::Leaf;
+
+/// The rows that a scan filter is asked for at once, so that its cache misses overlap.
+const BATCH: usize = 256;
 
 impl Keys {
     /// Adds the keys and their kinds to the builder of a scan filter.
@@ -48,10 +51,23 @@ impl Keys {
         filter: &ScanFilter<B>,
     ) -> Result<BooleanArray, Error> {
         let asked = self.asked(&filter.key_columns().into())?;
-        let mut maybe = BooleanBufferBuilder::new(self.rows());
-        for_each(self.lone()?, asked[0].parser, |key| {
-            maybe.append(key.is_some_and(|key| filter.contains(key)));
-        })?;
+        let (leaf, mut maybe) = (self.lone()?, BooleanBufferBuilder::new(self.rows()));
+        if let (Some(parser), Some(text)) = (asked[0].parser, leaf.texts()) {
+            for row in 0..self.rows() {
+                let value = text(row).map(|text| parser.value(text)).transpose()?;
+                let key = value.as_ref().and_then(Value::ordered);
+                maybe.append(key.is_some_and(|key| filter.contains(key.bytes())));
+            }
+        } else {
+            let (mut rows, mut keys) = (rows(leaf), Vec::with_capacity(BATCH));
+            while maybe.len() < self.rows() {
+                keys.clear();
+                rows.by_ref().take(BATCH).try_for_each(|row| row.map(|key| keys.push(key)))?;
+                // The mask settles the nulls.
+                let bytes = keys.iter().map(|key| key.as_ref().map_or(&[][..], Ordered::bytes));
+                filter.contains_each(bytes).for_each(|answer| maybe.append(answer));
+            }
+        }
         Ok(self.mask(&asked, maybe.finish()))
     }
 
@@ -62,7 +78,8 @@ impl Keys {
     /// [`Error::Unordered`] unless there is one column, of strings, binaries, integers or times.
     /// [`Error::Filter`] at the first time that does not fit in 64 bits.
     pub fn for_each_ordered(&self, mut take: impl FnMut(&[u8])) -> Result<(), Error> {
-        for_each(self.lone()?, None, |key| key.into_iter().for_each(&mut take))
+        let mut keys = rows(self.lone()?).filter_map(Result::transpose);
+        keys.try_for_each(|key| key.map(|key| take(key.bytes())))
     }
 
     pub(crate) fn check_strings(&self) -> Result<(), Error> {
@@ -85,27 +102,16 @@ fn unordered(leaf: &Leaf) -> Error {
     Error::Unordered(format!("{of_extension}{}", leaf.data_type()))
 }
 
-/// Hands over each row, with `None` for one that no scan filter can hold.
-fn for_each(
-    leaf: &Leaf,
-    parser: Option<Parser>,
-    mut take: impl FnMut(Option<&[u8]>),
-) -> Result<(), Error> {
+/// The key of each row, or `None` for a null.
+fn rows(leaf: &Leaf) -> impl Iterator<Item = Result<Option<Ordered<'_>>, Error>> {
     let read = leaf.reader();
-    for row in 0..leaf.array.len() {
-        match (read.as_ref().filter(|_| !leaf.is_null(row)).map(|read| read(row)), parser) {
-            (None, _) => take(None),
-            (Some(Cell::Text(text)), Some(parser)) => {
-                take(parser.value(text)?.ordered().as_ref().map(Ordered::bytes));
-            }
-            (Some(Cell::Text(text)), None) => take(Some(text.as_bytes())),
-            (Some(Cell::Bytes(bytes)), _) => take(Some(bytes)),
-            (Some(Cell::Whole(number)), _) => {
-                let limit =
-                    || cribble::Error::TooLarge("a scan filter's times are from 1678 to 2553");
-                take(Some(Ordered::integer(number).ok_or_else(limit)?.bytes()));
-            }
-        }
-    }
-    Ok(())
+    let too_far = || cribble::Error::TooLarge("a scan filter's times are from 1678 to 2553");
+    (0..leaf.array.len()).map(move |row| {
+        Ok(match read.as_ref().filter(|_| !leaf.is_null(row)).map(|read| read(row)) {
+            None => None,
+            Some(Cell::Text(text)) => Some(Ordered::Bytes(text.as_bytes())),
+            Some(Cell::Bytes(bytes)) => Some(Ordered::Bytes(bytes)),
+            Some(Cell::Whole(number)) => Some(Ordered::integer(number).ok_or_else(too_far)?),
+        })
+    })
 }

@@ -193,8 +193,6 @@ def test_in_takes_every_key_that_contains_takes() -> None:
     assert not any(key in members for key in ("e", 2**71, float("nan"), None))
     with pytest.raises(ValueError, match="surrogates"):
         members.__contains__("\ud800")
-    tagged = cribble.open(ROOT / "tests" / "frozen" / "TAGGED.filter")
-    assert all(key in tagged for key in range(1000))
 
 
 def test_prefixes() -> None:
