@@ -20,8 +20,8 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFetched`] if there are bytes but no whole partition among them, and
-    /// [`Error::Damaged`] if they are other bytes than were written there.
+    /// [`Error::NotFetched`](crate::Error::NotFetched) if there are bytes but no whole partition among them, and
+    /// [`Error::Damaged`](crate::Error::Damaged) if they are other bytes than were written there.
     pub fn verify<P: AsRef<[u8]>>(&self, offset: u64, bytes: P) -> Result<Fetched<P>> {
         self.parts().verify(offset, bytes)
     }
@@ -32,7 +32,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFetched`] if there are bytes but no whole partition among them.
+    /// [`Error::NotFetched`](crate::Error::NotFetched) if there are bytes but no whole partition among them.
     pub fn assume_verified<P: AsRef<[u8]>>(&self, offset: u64, bytes: P) -> Result<Fetched<P>> {
         self.parts().assume_verified(offset, bytes)
     }
@@ -41,7 +41,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFetched`] if the read belongs to another filter.
+    /// [`Error::NotFetched`](crate::Error::NotFetched) if the read belongs to another filter.
     pub fn split<'a, P: AsRef<[u8]>>(
         &'a self,
         fetched: &'a Fetched<P>,
@@ -55,7 +55,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFetched`] if the bytes that it needs are not among them.
+    /// [`Error::NotFetched`](crate::Error::NotFetched) if the bytes that it needs are not among them.
     pub fn contains<P: AsRef<[u8]>>(&self, fetched: &[Fetched<P>], lookup: Lookup) -> Result<bool> {
         let Some((partitions, hash)) = self.resolve(lookup) else { return Ok(true) };
         let find = |number| self.parts().find(fetched, number).ok().map(partition);
@@ -84,7 +84,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFetched`] if `cached` gives nothing, or other bytes.
+    /// [`Error::NotFetched`](crate::Error::NotFetched) if `cached` gives nothing, or other bytes.
     pub fn contains_with<P: AsRef<[u8]>, F: Deref<Target = Fetched<P>>>(
         &self,
         lookup: Lookup,
@@ -106,7 +106,7 @@ impl<B: AsRef<[u8]>, O: KeyOrder> PartitionIndex<B, O> {
     ///
     /// # Errors
     ///
-    /// [`Error::NotFetched`] if the bytes that a lookup needs are not among them. It is answered
+    /// [`Error::NotFetched`](crate::Error::NotFetched) if the bytes that a lookup needs are not among them. It is answered
     /// maybe, and the others as usual. If memory for that list runs out, all are answered maybe.
     ///
     /// # Panics
