@@ -30,6 +30,7 @@ mod slot;
 
 mod load;
 mod locator;
+mod stamps;
 
 #[pyo3::pymodule]
 mod _native {
@@ -47,6 +48,8 @@ mod _native {
     use crate::mutable::MutableFilter;
     #[pymodule_export]
     use crate::scan::{ScanFilter, build_scan};
+    #[pymodule_export]
+    use crate::stamps::stamps;
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

@@ -20,6 +20,7 @@ __all__ = [
     "_hashes",
     "_hashes_to_ask",
     "_merge_locators",
+    "_stamps",
     "build",
     "build_scan",
     "load",
@@ -162,6 +163,7 @@ class ScanFilter(_Finished):
 
 # For cribble.lake alone.
 
+def _stamps(paths: list[str]) -> list[tuple[str, str, int, int]]: ...
 def _hashes(keys: _Keys) -> tuple[bytes, int]: ...
 def _hashes_to_ask(keys: _Keys, held: int) -> tuple[bytes, bool]: ...
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
+from cribble.lake._store import File
 from cribble.lake._wanted import Kinds, Wanted, asked, hashed
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -16,8 +17,8 @@ _INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 
 
 class Partitions:
-    def __init__(self, root: str, paths: Iterable[str]) -> None:
-        folders = {path.rpartition("/")[0] for path in paths}
+    def __init__(self, root: str, files: Iterable[File]) -> None:
+        folders = {file.path.rpartition("/")[0] for file in files if "=" in file.path}
         self._values = {folder: _parse(folder[len(root) :]) for folder in sorted(folders)}
         seen: dict[str, set[str | None]] = {}
         for values in self._values.values():
@@ -27,7 +28,7 @@ class Partitions:
         self._answers: dict[tuple[str, str | None], bool] = {}
 
     def of(self, path: str) -> dict[str, str | None]:
-        return self._values[path.rpartition("/")[0]]
+        return self._values.get(path.rpartition("/")[0], {})
 
     def column(self, path: str, name: str, rows: int) -> pa.Array:
         value = pa.scalar(self.of(path)[name], pa.string())

@@ -103,8 +103,8 @@ class _Lookup:
         unknown: dict[str, File],
     ) -> None:
         self._lake, self._column, self._wanted = lake, column, wanted
-        self._partitions = Partitions(lake.root, (file.path for file in files.values()))
-        schemas = (entry.schema for _, share in known for entry in share.values())
+        self._partitions = Partitions(lake.root, files.values())
+        schemas = [entry.schema for _, share in known for entry in share.values()]
         self._schemas = tuple(filter(None, dict.fromkeys(schemas)))
         schema = _schema.unite(self._schemas)
         wanted.may_be_text = column in schema.names and _schema.is_text(schema.field(column).type)
@@ -120,15 +120,15 @@ class _Lookup:
         if self._wanted.null and hashes:
             hashes.append(np.array([NULL_HASH], np.uint64))
         places = sorted(set(segment.places(np.unique(np.concatenate(hashes))))) if hashes else []
-        for name, entry in share.items():
-            if entry.kinds is None:
+        low, high = (places[0], places[-1]) if places else (0, -1)
+        for name, (_, _, kinds, _, first, groups) in share.items():
+            if kinds is None:
                 if self._may_hold_without_column(files[name].path):
                     self.candidates[files[name]] = None
-                continue
-            start = bisect_left(places, entry.first)
-            if start < len(places) and places[start] < entry.first + entry.groups:
-                own = places[start : bisect_left(places, entry.first + entry.groups)]
-                self.candidates[files[name]] = [place - entry.first for place in own]
+            elif first <= high and low < first + groups:
+                own = places[bisect_left(places, first) : bisect_left(places, first + groups)]
+                if own:
+                    self.candidates[files[name]] = [place - first for place in own]
 
     def _may_hold_without_column(self, path: str) -> bool:
         # Unless it is a partition's, the column may have been renamed.
@@ -169,7 +169,7 @@ class _Lookup:
                 failure = None
             except _parquet.UNREADABLE as error:
                 failure = error
-            now = file if file.size is None else store.stat(file.path)
+            now = file if file.size is None else next(iter(store.stat([file.path])), None)
             if now is None and self._lake.is_folder:
                 return None, []
             if now is None or now == file:

@@ -46,30 +46,31 @@ class Lake:
 
     def files(self) -> dict[str, File]:
         """By the names that an index knows them by, in the order of their paths."""
-        found = self.store.walk(self.root, _is_data) if self._given is None else self._listed()
-        return {self._name(file.path): file for file in sorted(found)}
+        given = self._given
+        found = self.store.walk(self.root, _is_data) if given is None else self._listed(given)
+        base, start = self._base, len(self._base or "")
+        return {
+            (path[start:] if base and path.startswith(base) else "/" + path.lstrip("/")): file
+            for file in found
+            for path in [file.path]
+        }
 
-    def _listed(self) -> Iterable[File]:
-        given = self._given or {}
-        listing = {}
+    def _listed(self, given: dict[str, str | None]) -> list[File]:
+        files = {path: File(path, stamp) for path, stamp in given.items() if stamp}
         # One request lists a thousand objects.
-        if not self.store.is_local and self.root and None in given.values():
-            listing = {file.path: file for file in self.store.walk(self.root, _is_data)}
-        for path, stamp in given.items():
-            file = File(path, stamp) if stamp else listing.get(path) or self.store.stat(path)
-            if file is None:
+        if not self.store.is_local and self.root and len(files) < len(given):
+            files = {file.path: file for file in self.store.walk(self.root, _is_data)} | files
+        unlisted = [path for path in given if path not in files]
+        files |= {file.path: file for file in self.store.stat(unlisted)}
+        for path in unlisted:
+            if path not in files:
                 raise FileNotFoundError(f"{path} is in the list of files, but is not a file")
-            yield file
-
-    def _name(self, path: str) -> str:
-        if self._base and path.startswith(self._base):
-            return path[len(self._base) :]
-        return "/" + path.lstrip("/")
+        return [files[path] for path in sorted(given)]
 
 
 def _is_data(name: str) -> bool:
     """Spark's rule, which leaves out `_delta_log`, `_temporary`, `_SUCCESS` and checksums."""
-    hidden = name.startswith(".") or (name.startswith("_") and "=" not in name)
+    hidden = name[:1] == "." or (name[:1] == "_" and "=" not in name)
     return not hidden and not name.endswith(SEGMENT_SUFFIX)
 
 

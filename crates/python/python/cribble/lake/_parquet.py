@@ -24,7 +24,9 @@ def opened(store: Store, file: File, key: list[str]) -> Iterator[ParquetFile | N
         if source.size() == 0 or not (named or source.read_at(4, 0) in (b"PAR1", b"PARE")):
             yield None
             return
-        options = {"buffer_size": _READ_BYTES, "pre_buffer": False}
+        # With no buffer, pyarrow holds the whole of a row group's column.
+        buffer = _READ_BYTES if source.size() > _READ_BYTES else 0
+        options = {"buffer_size": buffer, "pre_buffer": False}
         parquet = ParquetFile(source, **options)
         if _outruns_nanoseconds(source, parquet, key):
             parquet = ParquetFile(source, coerce_int96_timestamp_unit="us", **options)

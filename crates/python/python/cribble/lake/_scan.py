@@ -15,7 +15,7 @@ from cribble.lake._store import File, Store
 FPR = 0.01
 # A run has room for any lake. A merge shortens its fingerprints, and could not lengthen them.
 RUN_CAPACITY = 1 << 44
-RUN_ROWS = 1 << 20
+RUN_ROWS = 1 << 19
 
 
 class Run(NamedTuple):

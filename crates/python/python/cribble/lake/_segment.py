@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from cribble import _native
 from cribble.lake._lake import SEGMENT_SUFFIX, Lake
-from cribble.lake._store import File, Store
+from cribble.lake._store import File, Store, as_tuples
 from cribble.lake._wanted import Hashes, hashed
 
 VERSION = 1
@@ -36,7 +36,7 @@ _HASHES = 4096
 
 
 class Entry(NamedTuple):
-    """What is known of one version of a file."""
+    """What is known of one version of a file. The fields' names are stored."""
 
     stamp: str
     # None if it is not Parquet.
@@ -121,7 +121,7 @@ class Segment:
                 return bytes(source.read_at(end - start, start))
         except OSError:
             # pyarrow does not say which failed requests were for a missing object.
-            if self.store.stat(self.file.path) is None:
+            if not self.store.stat([self.file.path]):
                 raise FileNotFoundError(f"{self.file.path} is gone") from None
             raise
 
@@ -167,7 +167,7 @@ def listed(lake: Lake, known: Iterable[Segment] = ()) -> list[Segment]:
     """The largest first, unfinished ones included. What was read of the `known` is kept."""
     kept = {segment.file: segment for segment in known}
     try:
-        files = list(lake.index_store.walk(lake.index_folder, lambda n: bool(_NAME.fullmatch(n))))
+        files = lake.index_store.walk(lake.index_folder, _NAME.fullmatch)
     except FileNotFoundError:
         return []
     segments = [kept.get(file) or _named(lake.index_store, file) for file in files]
@@ -187,7 +187,8 @@ def share_out(
             if (entry := entries.get(name)) and entry.stamp == file.stamp
         }
         shares.append((segment, share))
-        rest = {name: file for name, file in rest.items() if name not in share}
+        all_known = len(share) == len(rest)
+        rest = {} if all_known else {name: rest[name] for name in rest if name not in share}
     return shares, rest
 
 
@@ -215,18 +216,18 @@ def _xxh3(data: bytes) -> int:
 
 
 def _encode(contents: Contents) -> bytes:
-    schemas = dict.fromkeys(entry.schema for entry in contents.entries.values())
-    numbers = {schema: number for number, schema in enumerate(schemas)}
-    files = [(name, e.stamp, numbers[e.schema], *e[2:]) for name, e in contents.entries.items()]
-    fields = {"column": contents.column, "capacity": contents.capacity, "schemas": list(schemas)}
+    entries = contents.entries.values()
+    files = {field: [entry[at] for entry in entries] for at, field in enumerate(Entry._fields)}
+    numbers = {schema: number for number, schema in enumerate(dict.fromkeys(files["schema"]))}
+    files |= {"name": list(contents.entries), "schema": [numbers[it] for it in files["schema"]]}
+    fields = {"column": contents.column, "capacity": contents.capacity, "schemas": list(numbers)}
     return json.dumps({**fields, "files": files}, separators=(",", ":")).encode()
 
 
 def _decode(text: bytes) -> Contents:
     fields = json.loads(text)
-    schemas = [schema and sys.intern(schema) for schema in fields["schemas"]]
-    entries = {
-        name: Entry(stamp, schemas[schema], kinds, rows, first, groups)
-        for name, stamp, schema, kinds, rows, first, groups in fields["files"]
-    }
-    return Contents(fields["column"], fields["capacity"], entries)
+    files, schemas = fields["files"], [it and sys.intern(it) for it in fields["schemas"]]
+    files["schema"] = map(schemas.__getitem__, files["schema"])
+    entries = as_tuples(Entry, zip(*(files[field] for field in Entry._fields), strict=True))
+    named = dict(zip(files["name"], entries, strict=True))
+    return Contents(fields["column"], fields["capacity"], named)

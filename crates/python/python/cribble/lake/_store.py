@@ -2,16 +2,20 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import repeat
 from shutil import copyfileobj
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 
+from cribble import _native
+
 Location = str | os.PathLike[str]
+_Row = TypeVar("_Row", bound=tuple[object, ...])
 
 SECOND = 10**9
 # A disk's times come from a clock that ticks at least this often, unless they are whole seconds.
@@ -70,32 +74,22 @@ class Store:
             text = os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/")
         return text.rstrip("/")
 
-    def walk(self, folder: str, enter: Callable[[str], bool]) -> Iterator[File]:
-        """The files under a folder, but for those with a name in their path that `enter` refuses."""
-        if not self.is_local:
-            for info in self.filesystem.get_file_info(fs.FileSelector(folder, recursive=True)):
-                path = info.path
-                if info.is_file and all(map(enter, path[len(folder) :].lstrip("/").split("/"))):
-                    yield _of_info(info)
-            return
-        # pyarrow's listing lacks the time of the last change, which no program can set back.
-        with os.scandir(folder + "/") as entries:
-            for entry in entries:
-                try:
-                    if not enter(entry.name):
-                        continue
-                    if entry.is_dir():
-                        yield from self.walk(entry.path, enter)
-                    elif entry.is_file():
-                        yield _of_status(entry.path, entry.stat())
-                except FileNotFoundError:
-                    continue
-
-    def stat(self, path: str) -> File | None:
+    def walk(self, folder: str, enter: Callable[[str], object]) -> list[File]:
+        """The files under a folder, in order, but for those with a name that `enter` refuses."""
         if self.is_local:
-            return _of_status(path, os.stat(path)) if os.path.isfile(path) else None
-        info = self.filesystem.get_file_info(path)
-        return _of_info(info) if info.is_file else None
+            return self.stat(sorted(_on_disk(folder, enter)))
+        return sorted(
+            _of_info(info)
+            for info in self.filesystem.get_file_info(fs.FileSelector(folder, recursive=True))
+            if info.is_file and all(map(enter, info.path[len(folder) :].lstrip("/").split("/")))
+        )
+
+    def stat(self, paths: list[str]) -> list[File]:
+        """Those that are files."""
+        if self.is_local:
+            # pyarrow would not give the time of the last change.
+            return as_tuples(File, _native._stamps(paths))
+        return [_of_info(info) for info in self.filesystem.get_file_info(paths) if info.is_file]
 
     def settle(self, files: Iterable[File]) -> None:
         """Waits until a write to any of the files, which were just listed, would change its stamp.
@@ -134,9 +128,23 @@ class Store:
             self.filesystem.delete_file(path)
 
 
-def _of_status(path: str, status: os.stat_result) -> File:
-    size, changed = status.st_size, status.st_ctime_ns
-    return File(path, f"{size} {status.st_mtime_ns} {changed}", size, changed)
+def as_tuples(named: type[_Row], rows: Iterable[tuple[object, ...]]) -> list[_Row]:
+    """A lookup makes two for each file, and a NamedTuple's own constructor is slow."""
+    return list(map(tuple.__new__, repeat(named), rows))
+
+
+def _on_disk(folder: str, enter: Callable[[str], object]) -> list[str]:
+    paths = []
+    with os.scandir(folder + "/") as entries:
+        for entry in entries:
+            if not enter(entry.name):
+                continue
+            if entry.is_dir():
+                with suppress(FileNotFoundError):
+                    paths += _on_disk(entry.path, enter)
+            else:
+                paths.append(entry.path)
+    return paths
 
 
 def _of_info(info: fs.FileInfo) -> File:

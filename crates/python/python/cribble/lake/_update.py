@@ -26,7 +26,7 @@ from cribble.lake._store import SECOND, File, Store
 TASK_BYTES = 32 << 20
 TASK_FILES = 256
 # So many runs are stored as a segment, which bounds a merge's memory and what a crash loses.
-MOST_RUNS = 256
+MOST_RUNS = 512
 
 # An unfinished segment that is older than this has no writer.
 _ABANDONED = 3600 * SECOND
@@ -139,8 +139,8 @@ class _Column:
         schemas = tuple(dict.fromkeys(entry.schema for entry in entries if entry.schema))
         if self._segments or not schemas:
             return
-        paths = (file.path for file in self._files.values())
-        names = [*_schema.unite(schemas).names, *Partitions(self._lake.root, paths).types]
+        partitions = Partitions(self._lake.root, self._files.values())
+        names = [*_schema.unite(schemas).names, *partitions.types]
         if self._name not in names:
             raise ValueError(f"no file has a column {self._name!r}; they have {', '.join(names)}")
 
