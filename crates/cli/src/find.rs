@@ -1,5 +1,6 @@
 //! `cribble find`: prints the tables that may hold each key.
 
+mod lake;
 mod listing;
 
 use std::collections::HashSet;
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use cribble_interop::{Entry, Error, Found, Search, TableFile, walk};
 
+use self::lake::Lakes;
 use self::listing::{Layout, Listing, Outcome, Trouble};
 use crate::asking::Asking;
 use crate::files::{self, ColumnFamilies, Strays, is_named_as_filter};
@@ -75,7 +77,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
     let mut listing = Listing::start(written, layout)?;
     let walk = walk(&args.paths).in_bounded_memory();
-    let printed = files::each(walk, batch, |entry| finder.look_at(entry), |all| listing.add(all));
+    let lakes = Lakes::new(args.column.as_deref(), finder.search.keys(), &args.format);
+    let look_at = |entry| lakes.narrow(entry, |entry| finder.look_at(entry));
+    let printed = files::each(walk, batch, look_at, |all| listing.add(all));
     if printed.is_ok() {
         listing.close(finder.strays, finder.families);
     }

@@ -8,6 +8,7 @@ mod engines;
 mod find;
 mod inspect;
 mod keys;
+mod lake;
 mod manual;
 mod plan;
 mod prefixes;

@@ -30,5 +30,6 @@ mod value;
 pub use column::Column;
 pub use split_block::{SplitBlock, hash};
 pub use table::Table;
+pub use value::spellings;
 
 pub(crate) use search::Lookup;

@@ -104,6 +104,19 @@ pub(super) fn encode(of: Type, text: &[u8]) -> Option<Value> {
     })
 }
 
+/// Every string that a [`Search`](crate::Search) for this text looks for, in a column of text or of
+/// bytes: the text itself, a UUID in either case, what an escape stands for, and so on.
+///
+/// ```
+/// assert!(cribble_interop::parquet::spellings(br"\xFF").contains(&vec![0xFF]));
+/// ```
+pub fn spellings(text: &[u8]) -> Vec<Vec<u8>> {
+    let mut all = [binary(text, Some(text.len() / 2)), respellings(text)].concat();
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
 /// How else a column of strings may have the UUID or the whole number that this text spells.
 pub(super) fn respellings(text: &[u8]) -> Vec<Vec<u8>> {
     let mut others = Vec::new();

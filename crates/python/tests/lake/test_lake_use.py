@@ -139,6 +139,18 @@ def test_the_command(tmp_path: Path) -> None:
     assert failed.stderr.startswith("python -m cribble.lake: no file has a column 'nmae'")
 
 
+@pytest.mark.skipif("CRIBBLE" not in os.environ, reason="CRIBBLE names the built command")
+def test_find_uses_the_index(tmp_path: Path) -> None:
+    # Each file's bounds span every key, and none has a filter.
+    for n in range(3):
+        write(tmp_path / "a b" / f"{n}.parquet", id=[-1, n, 99])
+    lake.index(tmp_path, ["id"])
+    write(tmp_path / "a b" / "2.parquet", id=[-1, 1, 99])
+    find = [os.environ["CRIBBLE"], "find", str(tmp_path), "--column", "id", "--key", "1"]
+    found = subprocess.run(find, capture_output=True, text=True, check=True).stdout
+    assert names(found.splitlines()) == ["1", "2"]
+
+
 def test_the_manual_runs(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
     orders = pa.table({"customer": [7, 8], "email": ["ada@example.com", "alan@example.com"]})

@@ -61,8 +61,8 @@ class Store:
 
     @property
     def threads(self) -> int:
-        """How many files to read at a time."""
-        return int(pa.cpu_count() if self.is_local else pa.io_thread_count())
+        """How many files to read at a time. The spare one runs while another waits for the GIL."""
+        return int(pa.cpu_count() + 1 if self.is_local else pa.io_thread_count())
 
     def path(self, location: Location) -> str:
         text = os.fspath(location)
