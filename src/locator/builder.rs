@@ -200,7 +200,7 @@ impl LocatorBuilder {
             if whole >= STRETCH / 2 || next.is_none() {
                 // Keys that share a fingerprint share its list of places.
                 settle(&mut stretch[..whole], 0);
-                writer.push(&stretch[..whole], |bytes| out.write(bytes))?;
+                writer.push(&stretch[..whole], 0, |bytes| out.write(bytes))?;
                 stretch.drain(..whole);
             }
         }

@@ -5,17 +5,17 @@
 //! grow with the inputs, and it puts renumbered places in order too.
 
 use alloc::vec::Vec;
-use core::ops::Range;
+use core::ops::{Range, RangeInclusive};
 
 use super::directory::fingerprint_bits;
 use super::index::LocatorIndex;
-use super::sort::{Pair, Sorter};
+use super::sort::{Pair, Sortable, Sorter};
 use super::view::Locator;
 use super::writer::{Gathered, Writer};
 use crate::arch::dispatch;
 use crate::error::Error;
 use crate::partitioned::{Fetched, Part};
-use crate::store::{Buffer, check_key_count, reserve};
+use crate::store::{Buffer, check_key_count, reserve, resize};
 
 /// A window holds from half this many pairs to all.
 const WINDOW: u64 = 8 << 10;
@@ -95,7 +95,7 @@ impl LocatorMerger {
     pub fn merge<B: AsRef<[u8]>, P: AsRef<[u8]>, E: From<Error>>(
         &mut self,
         inputs: &[LocatorIndex<B>],
-        mut renumber: impl FnMut(usize, u32) -> Option<u32>,
+        renumber: impl FnMut(usize, u32) -> Option<u32>,
         mut read: impl FnMut(usize, Range<u64>) -> Result<P, E>,
         mut write: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<LocatorIndex, E> {
@@ -112,23 +112,9 @@ impl LocatorMerger {
             cursors.push(cursor);
         }
         let mut writer = Writer::new(bits, hash_tag);
-        let (mut sorter, mut pairs, mut latest) = (Sorter::default(), Vec::new(), None);
-        while let Some(next) = cursors.iter().filter_map(Cursor::peek).min() {
-            let window = next >> window_bits;
-            if latest.replace(window) >= Some(window) {
-                return Err(DISORDERED.into());
-            }
-            pairs.clear();
-            for (number, cursor) in cursors.iter_mut().enumerate() {
-                let inside = |key| key >> window_bits == window;
-                while cursor.peek().is_some_and(inside) {
-                    cursor.take(inside, |place| renumber(number, place), &mut pairs)?;
-                    cursor.turn_page(|range| read(number, range))?;
-                }
-            }
-            check_key_count(pairs.len() as u64)?;
-            writer.push(sorter.sort([&pairs[..]].into_iter(), window_bits)?, &mut write)?;
-        }
+        let pour =
+            if window_bits <= u32::BITS { pour::<u64, _, _, _> } else { pour::<Pair, _, _, _> };
+        pour(&mut cursors, window_bits, &mut writer, renumber, read, &mut write)?;
         if cursors.iter().any(|cursor| cursor.pairs_left > 0) {
             return Err(DISORDERED.into());
         }
@@ -147,6 +133,38 @@ impl Default for LocatorMerger {
     fn default() -> Self {
         Self::new()
     }
+}
+
+/// Gives the writer one window after another, each of `2^window_bits` fingerprints.
+fn pour<T: Sortable + Default, B: AsRef<[u8]>, P: AsRef<[u8]>, E: From<Error>>(
+    cursors: &mut [Cursor<B, P>],
+    window_bits: u32,
+    writer: &mut Writer,
+    mut renumber: impl FnMut(usize, u32) -> Option<u32>,
+    mut read: impl FnMut(usize, Range<u64>) -> Result<P, E>,
+    mut write: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut sorter, mut pairs, mut latest) = (Sorter::<T>::default(), Window::default(), None);
+    while let Some(next) = cursors.iter().filter_map(Cursor::peek).min() {
+        let (first, last) = (next >> window_bits << window_bits, next | ((1 << window_bits) - 1));
+        if latest.replace(first) >= Some(first) {
+            return Err(DISORDERED.into());
+        }
+        pairs.len = 0;
+        for (number, cursor) in cursors.iter_mut().enumerate() {
+            while cursor.peek().is_some_and(|key| (first..=last).contains(&key)) {
+                cursor.take(first..=last, |place| renumber(number, place), &mut pairs)?;
+                cursor.turn_page(|range| read(number, range))?;
+            }
+        }
+        check_key_count(pairs.len as u64)?;
+        writer.push(
+            sorter.sort([&pairs.room[..pairs.len]].into_iter(), window_bits)?,
+            first,
+            &mut write,
+        )?;
+    }
+    Ok(())
 }
 
 fn common_tag<B: AsRef<[u8]>>(inputs: &[LocatorIndex<B>]) -> Result<u8, Error> {
@@ -236,33 +254,72 @@ impl<'a, B: AsRef<[u8]>, P: AsRef<[u8]>> Cursor<'a, B, P> {
         Ok(())
     }
 
-    /// Adds the page's next pairs to `pairs`, while their fingerprints are `inside` the window.
-    #[inline]
-    fn take(
+    /// Adds the page's next pairs to `pairs`, while their fingerprints are in the `window`.
+    #[inline(never)]
+    fn take<T: Sortable + Default>(
         &mut self,
-        inside: impl Fn(u64) -> bool,
+        window: RangeInclusive<u64>,
         mut renumber: impl FnMut(u32) -> Option<u32>,
-        pairs: &mut Vec<Pair>,
+        pairs: &mut Window<T>,
     ) -> Result<(), Error> {
-        let (mut rest, cut, mut left) = (&self.items[self.taken..], self.cut, self.pairs_left);
-        let mut add = |key, place| match renumber(place) {
-            Some(place) => reserve(pairs, 1).map(|()| pairs.push(Pair { key, place })),
-            None => Ok(()),
-        };
-        while let [item, later @ ..] = rest
-            && inside(item.key >> cut)
-        {
-            (rest, left) = (later, left.checked_sub(1).ok_or(DISORDERED)?);
-            add(item.key >> cut, item.place)?;
-            if let [again, last, later @ ..] = rest
-                && (again.key ^ item.key) | u64::from(again.place ^ item.place) == 0
-            {
-                let run = item.place..last.place;
-                (rest, left) = (later, left.checked_sub(run.len() as u64).ok_or(DISORDERED)?);
-                run.into_iter().try_for_each(|before| add(item.key >> cut, before + 1))?;
+        let (mut rest, cut) = (&self.items[self.taken..], self.cut);
+        let (start, span) =
+            (window.start() << cut, (window.end() - window.start()) << cut | ((1 << cut) - 1));
+        let inside = |item: Pair| item.key.wrapping_sub(start) <= span;
+        while let [first, ..] = rest {
+            let mut latest = Pair { key: !first.key, place: 0 };
+            // One test for a repeat, since whether the key changes is hard to foresee.
+            let plain = rest.iter().copied().take_while(|&item| {
+                let before = core::mem::replace(&mut latest, item);
+                inside(item) && (item.key ^ before.key) | u64::from(item.place ^ before.place) != 0
+            });
+            let count = pairs.extend(plain, rest.len(), cut, &mut renumber)?;
+            self.pairs_left = self.pairs_left.checked_sub(count as u64).ok_or(DISORDERED)?;
+            rest = &rest[count..];
+            match *rest {
+                [again, end, ..] if inside(again) => {
+                    let Pair { key, place } = again;
+                    let run = (place..end.place).map(|before| Pair { key, place: before + 1 });
+                    let len = run.len();
+                    self.pairs_left = self.pairs_left.checked_sub(len as u64).ok_or(DISORDERED)?;
+                    pairs.extend(run, len, cut, &mut renumber)?;
+                    rest = &rest[2..];
+                }
+                _ => break,
             }
         }
-        (self.taken, self.pairs_left) = (self.items.len() - rest.len(), left);
+        self.taken = self.items.len() - rest.len();
         Ok(())
+    }
+}
+
+/// The pairs of a window are the first `len`. Pushing to a vector would check its room for each.
+#[derive(Default)]
+struct Window<T> {
+    room: Vec<T>,
+    len: usize,
+}
+
+impl<T: Sortable + Default> Window<T> {
+    /// Adds those of at `most` so many `pairs` whose places are kept. Returns how many it was given.
+    #[inline(always)]
+    fn extend(
+        &mut self,
+        pairs: impl Iterator<Item = Pair>,
+        most: usize,
+        cut: u32,
+        mut renumber: impl FnMut(u32) -> Option<u32>,
+    ) -> Result<usize, Error> {
+        if self.room.len() - self.len < most {
+            resize(&mut self.room, self.len.saturating_add(most), T::default)?;
+        }
+        let (room, mut kept, mut given) = (&mut self.room[self.len..], 0, 0);
+        for Pair { key, place } in pairs {
+            let place = renumber(place);
+            room[kept] = T::new(key >> cut, place.unwrap_or(0));
+            (kept, given) = (kept + usize::from(place.is_some()), given + 1);
+        }
+        self.len += kept;
+        Ok(given)
     }
 }

@@ -105,10 +105,18 @@ impl Shape {
     /// few for all of it.
     #[inline(always)]
     pub(super) fn read<T>(self, bytes: &[u8], out: &mut [T], make: impl Fn(u64) -> T) {
-        let mut numbers = self.numbers(bytes, 0, word(bytes, self.buckets_at()), 0);
-        for slot in out {
-            let Some(number) = numbers.next() else { break };
-            *slot = make(number);
+        let (mut rest, mut bit, mut bucket) = (out, 8 * self.lows_at(), 0u64);
+        for at in (self.buckets_at()..self.lows_at()).step_by(8) {
+            let (mut ones, slots) = (word(bytes, at), rest.len());
+            let (own, later) = rest.split_at_mut(slots.min(ones.count_ones() as usize));
+            for slot in own {
+                let high = bucket.wrapping_add(ones.trailing_zeros().into());
+                let low = word(bytes, bit / 8) >> (bit % 8) & ((1 << self.width) - 1);
+                *slot = make(high << self.width | low);
+                (ones, bit, bucket) =
+                    (ones & (ones - 1), bit + self.width as usize, bucket.wrapping_sub(1));
+            }
+            (rest, bucket) = (later, bucket.wrapping_add(64));
         }
     }
 

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::directory::Footer;
 use super::page::{ENTRY_LEN, Entry, Item, Layout, OFFSET_BITS};
 use super::sequence::PAGE;
-use super::sort::Pair;
+use super::sort::Sortable;
 use crate::arch::{Backend, dispatch};
 use crate::error::Error;
 use crate::store::{Buffer, reserve, resize};
@@ -35,12 +35,14 @@ impl Writer {
     }
 
     /// Takes all the pairs of some fingerprints, in order, and after those that it has. They may repeat.
+    /// All their fingerprints have the bits of `shared`, which the pairs need not hold.
     pub(super) fn push<E: From<Error>>(
         &mut self,
-        pairs: &[Pair],
+        pairs: &[impl Sortable],
+        shared: u64,
         write: impl FnOnce(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.add_items(pairs)?;
+        self.add_items(pairs, shared)?;
         self.make_pages(false)?;
         if self.pages.len() >= WRITE_SIZE {
             write(&self.pages)?;
@@ -63,16 +65,17 @@ impl Writer {
         write(&self.index).map(|()| self.index)
     }
 
-    fn add_items(&mut self, pairs: &[Pair]) -> Result<(), Error> {
-        let Some(&Pair { key, .. }) = pairs.first() else { return Ok(()) };
+    fn add_items(&mut self, pairs: &[impl Sortable], shared: u64) -> Result<(), Error> {
+        let Some(first) = pairs.first() else { return Ok(()) };
         if self.items.len() < self.len + pairs.len() {
             resize(&mut self.items, self.len + pairs.len(), Item::default)?;
         }
         let (items, before) = (&mut self.items[self.len..], self.footer.keys as u32);
-        let mut latest = Item { key: !key, place: 0, rank: before };
+        let mut latest = Item { key: !(shared | first.key()), place: 0, rank: before };
         // Where the latest run's items start and end.
         let (mut len, mut run, mut repeats) = (0, 0..0, 0);
-        for &Pair { key, place } in pairs {
+        for pair in pairs {
+            let (key, place) = (shared | pair.key(), pair.place());
             let step = place.wrapping_sub(latest.place);
             // One test, since whether the key changes is hard to foresee.
             let is_near = (key ^ latest.key) | u64::from(step / 2) == 0;

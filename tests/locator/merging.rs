@@ -22,9 +22,9 @@ proptest! {
 
     #[test]
     fn it_is_one_build_of_the_renumbered_pairs(
-        inputs in prop::collection::vec((any_pairs(), prop::sample::select(vec![15, 24, 62])), 1..4),
+        inputs in prop::collection::vec((any_pairs(), prop::sample::select(vec![15, 40, 62])), 1..4),
         renumber in prop::sample::select(&RENUMBERINGS[..]),
-        most in prop::sample::select(vec![16, 40, 62]),
+        most in prop::sample::select(vec![16, 31, 32, 62]),
         read_size in prop::sample::select(vec![0, 10_000, u64::MAX]),
     ) {
         let built: Vec<_> = inputs.iter().map(|(pairs, room)| build(0.25, 1 << room, pairs)).collect();
