@@ -42,6 +42,8 @@ def write(folder: Path, files: Iterable[int], rows: int, filters: bool = False) 
     folder.mkdir(exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(one, files))
+    # Or the kernel would write them out while something is timed.
+    os.sync()
 
 
 def seconds(work: Callable[[], object]) -> float:
