@@ -23,8 +23,9 @@ pub(super) fn unwrapped(field: &str) -> &str {
 pub(super) fn plain(key: &[u8], is_field: bool) -> Option<String> {
     let is_bare = |byte: &u8| byte.is_ascii_graphic() && !(is_field && *byte == b'"');
     let may_be_value = || {
-        matches!(key[0], b'0'..=b'9' | b'+' | b'-' | b'.')
-            && key.iter().any(|byte| matches!(byte, b'.' | b',' | b'+' | b' ' | b':'))
+        let is_marked = |byte: &u8| matches!(byte, b'.' | b',' | b'+' | b' ' | b':' | b'$' | b'(');
+        matches!(key[0], b'0'..=b'9' | b'+' | b'-' | b'.' | b'$' | b'(')
+            && (key.iter().any(is_marked) || key.ends_with(b"-"))
     };
     let is_plain = key.first().is_some_and(is_bare)
         && key.last().is_some_and(is_bare)
@@ -37,7 +38,8 @@ fn respelled(key: &str, is_field: bool) -> Option<String> {
     let bare = if is_field { unwrapped(key) } else { key.trim() };
     // This composes the accents that macOS stores apart, and undoes no-break and full-width forms.
     let text: String = bare.nfkc().map(as_typed).collect();
-    let value = || decimal(&ungrouped(&text)).or_else(|| timestamp(&text));
+    let value =
+        || decimal(&ungrouped(&text)).or_else(|| amount(&text)).or_else(|| timestamp(&text));
     Some(is_field.then(value).flatten().unwrap_or(text)).filter(|plain| plain != key)
 }
 
@@ -49,6 +51,15 @@ fn as_typed(c: char) -> char {
         '\u{2010}'..='\u{2014}' | '\u{2212}' => '-',
         _ => c,
     }
+}
+
+/// The number in an amount of money: `$12`, `12 €`, or an accountant's `(20.25)` and `20.25-`.
+fn amount(text: &str) -> Option<String> {
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let negated = bracketed.or(text.strip_suffix('-')).or(text.strip_prefix('-'));
+    let digits = negated.unwrap_or(text).trim_matches(['$', '€', '£', '¥', ' ']);
+    let number = format!("{}{}", if negated.is_some() { "-" } else { "" }, ungrouped(digits));
+    parse::number(&number).filter(|_| number != text)?.to_plain(MOST_PLACES)
 }
 
 fn timestamp(text: &str) -> Option<String> {
