@@ -4,8 +4,9 @@ mod common;
 
 use common::*;
 use cribble::{
-    AnyFilter, BlockedBloom, BlockedXor, Builder, Error, Filter, HashFilter, KeyColumn, KeyHash,
-    Kinds, MutableBloom, PartitionIndex, RangeBuilder, RangeFilter, Ribbon, Spec,
+    AnyFilter, BlockedBloom, BlockedXor, Builder, DynamicFilter, Error, Filter, HashFilter,
+    KeyColumn, KeyHash, Kinds, MutableBloom, PartitionIndex, RangeBuilder, RangeFilter, Ribbon,
+    Spec,
 };
 
 const NUMBER: [KeyColumn; 1] = [KeyColumn::new("", Kinds::NUMBER)];
@@ -159,6 +160,32 @@ fn a_filter_that_changes_keeps_its_kinds_and_its_keys() {
     }
     filter.clear();
     assert_eq!((kinds(&filter), passes(&filter, &members(200))), (vec![Kinds::NONE], 0));
+}
+
+#[test]
+fn keys_that_nobody_describes_are_not_taken_for_the_kinds_before_them() {
+    let (both, stored) = (Kinds::NUMBER | Kinds::BYTES, mutable(9, &NUMBER).freeze());
+    let mut reopened = MutableBloom::open(stored.as_bytes(), 0).unwrap();
+    let mut told = reopened.clone();
+    reopened.insert(b"123").unwrap();
+    told.describe(&NUMBER).unwrap();
+    told.insert(&123u64.to_le_bytes()).unwrap();
+    assert_eq!([kinds(&reopened.freeze()), kinds(&told)], [[both], [Kinds::NUMBER]]);
+
+    let mut by_key = mutable(9, &TEXT);
+    by_key.clear();
+    let mut by_hash = by_key.clone();
+    by_key.insert_batch(&[b"123"]).unwrap();
+    by_hash.insert_hash(KeyHash::of(b"123"));
+    [&mut by_key, &mut by_hash].into_iter().for_each(|filter| filter.merge(&told).unwrap());
+    assert_eq!([kinds(&by_key), kinds(&by_hash)], [vec![both], vec![]]);
+
+    let mut dynamic = DynamicFilter::new(0.01).unwrap();
+    dynamic.describe(&NUMBER).unwrap();
+    dynamic.insert(&123u64.to_le_bytes()).unwrap();
+    let mut reopened = DynamicFilter::open(&dynamic.to_bytes().unwrap(), 0).unwrap();
+    reopened.insert(b"123").unwrap();
+    assert_eq!([kinds(&reopened), kinds(&dynamic)], [[both], [Kinds::NUMBER]]);
 }
 
 #[test]

@@ -19,6 +19,7 @@ impl DynamicFilter {
     /// As [`insert`](Self::insert).
     pub fn insert_batch(&mut self, keys: &[&[u8]]) -> Result<()> {
         check_hash_tag(self.hash_tag)?;
+        self.description.took_bytes();
         let result = try_in_chunks(keys, |_, hashes| self.insert_hashes(hashes));
         result.or_else(|(done, error)| self.remove_batch(&keys[..done]).and(Err(error)))
     }
@@ -53,6 +54,7 @@ impl DynamicFilter {
     pub fn insert_new_batch(&mut self, keys: &[&[u8]], new: &mut [bool]) -> Result<()> {
         check_lengths(keys, new);
         check_hash_tag(self.hash_tag)?;
+        self.description.took_bytes();
         let result = try_in_chunks(keys, |from, hashes| {
             self.insert_new_hashes(hashes, &mut new[from..][..hashes.len()])
         });

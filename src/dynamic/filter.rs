@@ -97,6 +97,7 @@ impl DynamicFilter {
     #[inline]
     pub fn insert(&mut self, key: &[u8]) -> Result<()> {
         check_hash_tag(self.hash_tag)?;
+        self.description.took_bytes();
         self.insert_hash(KeyHash::of(key))
     }
 
@@ -151,6 +152,7 @@ impl DynamicFilter {
     #[inline]
     pub fn insert_new(&mut self, key: &[u8]) -> Result<bool> {
         check_hash_tag(self.hash_tag)?;
+        self.description.took_bytes();
         self.insert_new_hash(KeyHash::of(key))
     }
 

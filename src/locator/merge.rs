@@ -86,12 +86,14 @@ impl LocatorMerger {
     ///   checked against its checksum.
     /// - `write` takes the result, in order.
     ///
-    /// It holds one read and one page of each input, the result's index, and about 1 MiB more.
+    /// It holds one read and one page of each input, the result's index, about 1 MiB more, and up to 32
+    /// bytes for each place of the key that has the most.
     ///
     /// # Errors
     ///
     /// Those of `read` and `write`, [`Error::Damaged`], [`Error::OutOfMemory`], [`Error::Mismatch`] if
-    /// the hash tags differ, and [`Error::TooLarge`] from 1 TiB. What was written is then no locator.
+    /// the hash tags differ, and [`Error::TooLarge`] from 1 TiB or for a key in over 2^24 places.
+    /// What was written is then no locator.
     pub fn merge<B: AsRef<[u8]>, P: AsRef<[u8]>, E: From<Error>>(
         &mut self,
         inputs: &[LocatorIndex<B>],
@@ -199,6 +201,8 @@ impl Locator {
     }
 }
 
+const MOST_PLACES: usize = 1 << 24;
+
 /// How far the merge has come in one input.
 struct Cursor<'a, B, P> {
     index: &'a LocatorIndex<B>,
@@ -281,6 +285,10 @@ impl<'a, B: AsRef<[u8]>, P: AsRef<[u8]>> Cursor<'a, B, P> {
                     let Pair { key, place } = again;
                     let run = (place..end.place).map(|before| Pair { key, place: before + 1 });
                     let len = run.len();
+                    // A run of any length is stored in a few bytes, and here takes memory for each.
+                    if pairs.len.saturating_add(len) > MOST_PLACES {
+                        return Err(Error::TooLarge("a merge takes a key in at most 2^24 places"));
+                    }
                     self.pairs_left = self.pairs_left.checked_sub(len as u64).ok_or(DISORDERED)?;
                     pairs.extend(run, len, cut, &mut renumber)?;
                     rest = &rest[2..];

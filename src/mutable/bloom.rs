@@ -74,7 +74,7 @@ impl MutableBloom {
         Self { draft, backend: Backend::best(), last: None }
     }
 
-    inserts_by_key!(mut);
+    inserts_by_key!(mut draft);
 
     /// Adds a key by its hash.
     #[inline]
@@ -93,6 +93,9 @@ impl MutableBloom {
 
     /// As [`Builder::describe`](crate::Builder::describe). A filter that was opened or merged with
     /// keys of unknown kinds stays undescribed.
+    ///
+    /// Where the kinds came from a stored filter, or are left after [`clear`](Self::clear), inserts by
+    /// key count as bytes until this is called. Those by hash are always the caller's to describe.
     ///
     /// # Errors
     ///

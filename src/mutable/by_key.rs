@@ -1,8 +1,9 @@
 //! Changes by key, which are changes by hash behind a check of the hash tag.
 
-/// The inserts by key of a filter that has `hash_tag`, `insert_hash` and `insert_hashes`.
+/// The inserts by key of a filter that has `hash_tag`, `insert_hash` and `insert_hashes`. One that
+/// is borrowed alone names its [`Draft`](super::draft::Draft).
 macro_rules! inserts_by_key {
-    ($($mut:tt)?) => {
+    ($($mut:tt $draft:ident)?) => {
         /// Adds a key.
         ///
         /// # Errors
@@ -11,6 +12,7 @@ macro_rules! inserts_by_key {
         #[inline]
         pub fn insert(&$($mut)? self, key: &[u8]) -> $crate::error::Result<()> {
             $crate::store::check_hash_tag(self.hash_tag())?;
+            $(self.$draft.took_bytes();)?
             self.insert_hash($crate::key::KeyHash::of(key));
             Ok(())
         }
@@ -22,6 +24,7 @@ macro_rules! inserts_by_key {
         /// As [`insert`](Self::insert).
         pub fn insert_batch(&$($mut)? self, keys: &[&[u8]]) -> $crate::error::Result<()> {
             $crate::store::check_hash_tag(self.hash_tag())?;
+            $(self.$draft.took_bytes();)?
             $crate::key::hash_in_chunks(keys, |_, hashes| self.insert_hashes(hashes));
             Ok(())
         }

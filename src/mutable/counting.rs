@@ -72,7 +72,7 @@ impl CountingBloom {
         Ok(Self { draft: Draft::open(stored, Family::Counting, BLOCK, hash_tag)? })
     }
 
-    inserts_by_key!(mut);
+    inserts_by_key!(mut draft);
 
     /// Adds a key by its hash.
     #[inline]

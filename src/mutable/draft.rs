@@ -85,6 +85,11 @@ impl Draft {
         &self.description
     }
 
+    #[inline]
+    pub(super) fn took_bytes(&mut self) {
+        self.description.took_bytes();
+    }
+
     /// A description of another length moves the payload, which mostly happens while it is empty.
     pub(super) fn set_description(&mut self, description: Description) -> Result<()> {
         if description.len() == self.description.len() {

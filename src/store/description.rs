@@ -11,7 +11,7 @@ use alloc::vec::Vec;
 
 use super::reserve;
 use crate::error::{Error, Result};
-use crate::key::{KeyColumn, KeyColumns, PrefixRule};
+use crate::key::{KeyColumn, KeyColumns, Kinds, PrefixRule};
 
 /// The rule and the length.
 const END_LEN: usize = PrefixRule::STORED_LEN + 2;
@@ -62,18 +62,20 @@ pub(crate) struct Description {
     prefixes: Option<PrefixRule>,
     /// Whether keys of unknown kinds went in. No list of kinds is then complete, so none is kept.
     unknown: bool,
+    /// Whether the columns are left from other keys, and whoever adds more has not described them.
+    inherited: bool,
 }
 
 impl Description {
     pub(crate) const fn new(prefixes: Option<PrefixRule>) -> Self {
-        Self { columns: Vec::new(), prefixes, unknown: false }
+        Self { columns: Vec::new(), prefixes, unknown: false, inherited: false }
     }
 
     /// That of a filter with these columns, and so many keys, to which more will be added. It has no
     /// rule for prefixes, since keys that are added by hash would break one.
     pub(crate) fn of(columns: KeyColumns, keys: u64) -> Result<Self> {
-        let unknown = columns.len() == 0 && keys > 0;
-        Self { unknown, ..Self::default() }.with(columns)
+        let unknown = keys > 0 && has_no_kinds(columns.clone());
+        Self { unknown, ..Self::default() }.with(columns).map(|it| Self { inherited: true, ..it })
     }
 
     /// This with the kinds of `more`, which are the same columns unless either side has none.
@@ -104,16 +106,27 @@ impl Description {
                 columns.extend(column.head().iter().chain(column.name.as_bytes()));
             }
         }
-        Ok(Self { columns, ..*self })
+        Ok(Self { columns, inherited: self.inherited && count == 0, ..*self })
     }
 
     /// That of a filter with the `keys` of this one and the `other_keys` of the `other`.
     pub(crate) fn merged(&self, keys: u64, other: &Self, other_keys: u64) -> Result<Self> {
-        let is_unknown = |it: &Self, keys| it.unknown || it.columns.is_empty() && keys > 0;
+        let is_unknown = |it: &Self, keys| it.unknown || keys > 0 && has_no_kinds(it.columns());
         if is_unknown(self, keys) || is_unknown(other, other_keys) {
             return Ok(Self { unknown: true, ..Self::default() });
         }
-        self.with(other.columns())
+        let inherited = self.inherited || self.columns.is_empty();
+        self.with(other.columns()).map(|it| Self { inherited, ..it })
+    }
+
+    /// Notes that a key went in by its bytes. Unless its kind was described, it is of that kind.
+    #[inline]
+    pub(crate) fn took_bytes(&mut self) {
+        if self.inherited
+            && let Some(kinds) = self.columns.first_chunk_mut()
+        {
+            *kinds = (u16::from_le_bytes(*kinds) | Kinds::BYTES.to_bits()).to_le_bytes();
+        }
     }
 
     /// Forgets the columns.
@@ -128,7 +141,7 @@ impl Description {
             (*a, *b) = (0, 0);
             rest = &mut after[u16::from_le_bytes([*c, *d]).into()..];
         }
-        self.unknown = false;
+        (self.unknown, self.inherited) = (false, true);
     }
 
     pub(crate) fn columns(&self) -> KeyColumns<'_> {
@@ -157,4 +170,8 @@ impl Description {
             (*rule, [*a, *b]) = (PrefixRule::to_bytes(self.prefixes), (len as u16).to_le_bytes());
         }
     }
+}
+
+fn has_no_kinds(mut columns: KeyColumns) -> bool {
+    columns.all(|column| column.kinds.is_empty())
 }

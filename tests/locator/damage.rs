@@ -30,6 +30,15 @@ fn a_change_to_any_byte_is_found() {
 }
 
 #[test]
+fn a_few_bytes_of_runs_cannot_make_a_merge_take_any_memory() {
+    let mut builder = cribble::LocatorBuilder::new(0.01).unwrap();
+    (0..1 << 16).for_each(|place| builder.add(place, b"everywhere"));
+    let inputs = vec![builder.finish().unwrap(); 300];
+    let merged = Locator::merge(&inputs, |input, place| Some((input as u32) << 16 | place));
+    assert!(matches!(merged, Err(Error::TooLarge(_))));
+}
+
+#[test]
 fn a_later_version_is_not_called_damaged() {
     let mut bytes = build(0.01, 0, &mixed()).as_bytes().to_vec();
     let end = bytes.len() - 8;
