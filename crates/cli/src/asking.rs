@@ -218,14 +218,8 @@ impl Reading {
         if format.takes_bytes() || !holds_values {
             return Ok(Self::Exact);
         }
-        if let Ask::Parse(parser) = ask(held, Kinds::TEXT)? {
-            return Ok(Self::AsHeld(parser));
-        }
-        // Here every value is written as text, so the text alone does not say which was meant.
-        let typed = [Kinds::NUMBER, Kinds::INSTANT, Kinds::DURATION, Kinds::UUID].into_iter();
-        let others =
-            typed.filter(|&kind| held.contains(kind)).fold(Kinds::NONE, |all, kind| all | kind);
-        Ok(match ask(others, Kinds::TEXT)? {
+        Ok(match ask(held, Kinds::TEXT)? {
+            Ask::Parse(parser) if !parser.has_strings() => Self::AsHeld(parser),
             Ask::Parse(parser) if format.respells() => Self::Text(Some(parser)),
             _ => Self::Text(None),
         })

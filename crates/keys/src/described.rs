@@ -81,7 +81,7 @@ impl Described {
     /// an index into `more`: the order in which to hash them.
     ///
     /// Tuples of several lengths have no columns in common, so a filter that takes them is said to
-    /// hold every kind, and is asked for anything as it is.
+    /// hold every kind, and no question of it is an error.
     ///
     /// # Errors
     ///

@@ -22,7 +22,7 @@ pub struct Held {
 pub enum Ask {
     /// By their own keys.
     AsIs,
-    /// They are text, which stands for values of another kind.
+    /// They are text, which may stand for values of another kind.
     Parse(Parser),
 }
 
@@ -65,9 +65,9 @@ impl Held {
     ///
     /// | Asked with | Of a filter that holds | Gives |
     /// |---|---|---|
-    /// | anything | that kind, or no values | [`Ask::AsIs`] |
+    /// | text | numbers, times or UUIDs, with or without text | [`Ask::Parse`] |
+    /// | anything else | that kind, or no values | [`Ask::AsIs`] |
     /// | bytes | anything | [`Ask::AsIs`] |
-    /// | text | other kinds only | [`Ask::Parse`] |
     ///
     /// # Errors
     ///
@@ -78,8 +78,8 @@ impl Held {
         let text = Kinds::TEXT | Kinds::DATE_TEXT;
         let typed = Kinds::NUMBER | Kinds::INSTANT | Kinds::DURATION | Kinds::UUID;
         let has_strings = held.intersects(text | Kinds::BYTES);
-        if asked.intersects(text) && !has_strings && held.intersects(typed) {
-            return Ok(Ask::Parse(Parser { held, may_grow }));
+        if asked.intersects(text) && held.intersects(typed) {
+            return Ok(Ask::Parse(Parser { held, may_grow, has_strings }));
         }
         let has_values = has_strings || held.intersects(typed);
         if asked.intersects(typed) && !held.intersects(asked) && has_values && !may_grow {

@@ -19,6 +19,8 @@ pub enum Value<'a> {
     Duration(i128),
     /// Its bytes, in the order in which they are written.
     Uuid([u8; 16]),
+    /// Only itself.
+    Text(&'a str),
 }
 
 impl<'a> Value<'a> {
@@ -45,6 +47,7 @@ impl<'a> Value<'a> {
             Self::Number(number) => Hashes::default().with(number.hashes()),
             Self::Instant(nanos) | Self::Duration(nanos) => hash::nanoseconds(*nanos).into(),
             Self::Uuid(bytes) => KeyHash::of(bytes).into(),
+            Self::Text(text) => KeyHash::of(text.as_bytes()).into(),
         }
     }
 
@@ -54,6 +57,7 @@ impl<'a> Value<'a> {
             Self::Number(number) => Ordered::integer(number.to_i128()?),
             Self::Instant(nanos) | Self::Duration(nanos) => Ordered::integer(*nanos),
             Self::Uuid(bytes) => Some(Ordered::Bytes(bytes)),
+            Self::Text(text) => Some(Ordered::Bytes(text.as_bytes())),
         }
     }
 }
@@ -91,33 +95,40 @@ impl Deref for Hashes {
     }
 }
 
-/// Reads text for a filter that holds none. It comes from [`Held::ask`](crate::Held::ask).
+/// Reads text for a filter that holds other kinds. It comes from [`Held::ask`](crate::Held::ask).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parser {
     pub(crate) held: Kinds,
     pub(crate) may_grow: bool,
+    pub(crate) has_strings: bool,
 }
 
 impl Parser {
+    /// Whether the filter holds text or bytes as well.
+    pub fn has_strings(&self) -> bool {
+        self.has_strings
+    }
+
     /// The keys of the text, as each kind held that it can be.
     ///
     /// # Errors
     ///
-    /// [`Error::NotParsed`] if it can be none. A filter that may grow is asked for the text itself
-    /// too, and gives no error.
+    /// [`Error::NotParsed`] if it can be none. A filter that holds strings, or may come to, is asked
+    /// for the text itself too, and gives no error.
     pub fn hashes(&self, text: &str) -> Result<Hashes, Error> {
-        let own = self.may_grow.then(|| KeyHash::of(text.as_bytes()).into());
+        let own = (self.may_grow || self.has_strings).then(|| Value::Text(text).hashes());
         let all = self.values(text).map(|value| value.hashes()).chain(own);
         all.reduce(|all, more| all.with(more.iter().copied())).ok_or_else(|| self.refusal(text))
     }
 
-    /// The value, for a scan filter.
+    /// The value, for a scan filter. A range has one reading, so where strings went in, it is text.
     ///
     /// # Errors
     ///
     /// [`Error::NotParsed`] if the text is of no kind held.
     pub fn value<'a>(&self, text: &'a str) -> Result<Value<'a>, Error> {
-        self.values(text).next().ok_or_else(|| self.refusal(text))
+        let own = self.has_strings.then_some(Value::Text(text));
+        own.or_else(|| self.values(text).next()).ok_or_else(|| self.refusal(text))
     }
 
     /// The text as each kind held that it can be.

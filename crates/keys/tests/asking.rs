@@ -18,7 +18,7 @@ fn only_a_kind_that_can_match_is_asked_as_it_is() {
     for held in TYPED.into_iter().chain(STRINGS) {
         assert_eq!(ask(held, Kinds::BYTES), Ok(Ask::AsIs));
         assert_eq!(ask(held, Kinds::TEXT) == Ok(Ask::AsIs), STRINGS.contains(&held));
-        assert_eq!(ask(held | Kinds::TEXT, Kinds::TEXT), Ok(Ask::AsIs));
+        assert_eq!(ask(held | Kinds::TEXT, Kinds::TEXT) == Ok(Ask::AsIs), STRINGS.contains(&held));
         for asked in TYPED {
             assert_eq!(ask(held | Kinds::NULL, asked).ok(), (held == asked).then_some(Ask::AsIs));
             assert_eq!(Held::new(held, true).ask(asked), Ok(Ask::AsIs));
@@ -48,7 +48,10 @@ fn text_is_read_as_the_kinds_held() {
         for held in [kind, all] {
             assert_eq!(*parser(held, false).hashes(text).unwrap(), [key]);
         }
-        assert_eq!(*parser(kind, true).hashes(text).unwrap(), [key, KeyHash::of(text.as_bytes())]);
+        // Adding a string to a filter must not hide the values that were there.
+        for parser in [parser(kind, true), parser(kind | Kinds::TEXT, false)] {
+            assert_eq!(*parser.hashes(text).unwrap(), [key, KeyHash::of(text.as_bytes())]);
+        }
         for other in TYPED.into_iter().filter(|&other| other != kind) {
             assert!(parser(other, false).hashes(text).unwrap_err().to_string().contains(text));
             assert_eq!(*parser(other, true).hashes(text).unwrap(), [KeyHash::of(text.as_bytes())]);

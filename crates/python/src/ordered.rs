@@ -58,6 +58,9 @@ pub fn with_prefix<T>(
     key::with(prefix, |prefix| match (prefix, held.ask(Kinds::TEXT)) {
         (Key::Bytes(_, prefix), _) => Ok(take(prefix)),
         (Key::Text(prefix), Ok(Ask::AsIs)) => Ok(take(prefix.as_bytes())),
+        (Key::Text(prefix), Ok(Ask::Parse(parser))) if parser.has_strings() => {
+            Ok(take(prefix.as_bytes()))
+        }
         (Key::Text(_), _) => Err(PyTypeError::new_err(format!(
             "the filter's keys are no text but {}, so a prefix of them is bytes",
             held.kinds()

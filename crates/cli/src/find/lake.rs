@@ -135,7 +135,8 @@ fn hashes(key: &[u8], kinds: Kinds) -> Option<Vec<KeyHash>> {
     let text = str::from_utf8(key).ok()?;
     // What a fraction or a double equals depends on the column's type, and not only on its kind.
     let is_whole = || parse::number(text.trim()).is_some_and(|number| number.to_i128().is_some());
-    if kinds.contains(Kinds::NUMBER) && (text.contains(['e', 'E']) || !is_whole()) {
+    let is_inexact = kinds.contains(Kinds::NUMBER) && (text.contains(['e', 'E']) || !is_whole());
+    if is_inexact || parser.has_strings() {
         return None;
     }
     Some(parser.hashes(text).ok()?.to_vec())

@@ -195,3 +195,36 @@ def test_hive_partitions(tmp_path: Path) -> None:
         assert len(index.files(column, [key])) == len(ids)
         assert index.read(column, [key])["id"].to_pylist() == ids
     assert index.read("year", [2026], columns=["city"])["city"].to_pylist() == ["007", "7"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "found", "refused"),
+    [
+        (["2026-03-04 10%3A00%3A00.000000", "2026-03-05"], "2026-03-04T10:00:00", 1772618400),
+        (["07", "12"], "7", DAY),
+        (["1", "1.5"], "1.0", DAY),
+    ],
+)
+def test_a_partition_is_found_however_its_value_is_spelled(tmp_path, folders, found, refused):
+    for number, folder in enumerate(folders):
+        (tmp_path / f"k={folder}").mkdir()
+        pq.write_table(pa.table({"id": [number]}), tmp_path / f"k={folder}" / "0.parquet")
+    index = lake.index(tmp_path, ["k"])
+    assert index.read("k", [found, "neither"])["id"].to_pylist() == [0]
+    with pytest.raises(TypeError, match="was asked for"):
+        index.files("k", [refused])
+
+
+def test_a_uuid_is_found_in_a_column_of_its_bytes(tmp_path):
+    ids = [UUID(int=7), UUID(int=8)]
+    table = pa.table({"k": pa.array([one.bytes for one in ids], pa.binary(16))})
+    pq.write_table(table, tmp_path / "0.parquet")
+    index = lake.index(tmp_path, ["k"])
+    for key in (ids[0], str(ids[0]), ids[0].bytes):
+        assert index.read("k", [key]) == table.slice(0, 1)
+
+
+def test_a_masked_key_is_a_null(tmp_path):
+    pq.write_table(pa.table({"k": [5, 6, None]}), tmp_path / "0.parquet")
+    keys = np.ma.array([5, 6], mask=[0, 1])
+    assert lake.index(tmp_path, ["k"]).read("k", keys)["k"].to_pylist() == [5, None]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from cribble.lake._store import File
-from cribble.lake._wanted import Kinds, Wanted, asked, hashed
+from cribble.lake._wanted import Kinds, Wanted, asked
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 # With a leading zero it stays text, so that nothing of it is lost.
@@ -25,6 +25,8 @@ class Partitions:
             for name, value in values.items():
                 seen.setdefault(name, set()).add(value)
         self.types = {name: _type_of(values) for name, values in seen.items()}
+        self._seen = seen
+        self._kinds: dict[str, Kinds] = {}
         self._answers: dict[tuple[str, str | None], bool] = {}
 
     def of(self, path: str) -> dict[str, str | None]:
@@ -38,7 +40,9 @@ class Partitions:
         """Whether the file's value is a key. `wanted` is the same in every call."""
         value = self.of(path)[name]
         if (name, value) not in self._answers:
-            self._answers[name, value] = _is_wanted(value, self.types[name], wanted)
+            if name not in self._kinds:
+                self._kinds[name] = _kinds_of(self._seen[name], self.types[name])
+            self._answers[name, value] = _is_wanted(value, self._kinds[name], wanted)
         return self._answers[name, value]
 
 
@@ -58,14 +62,20 @@ def _type_of(values: set[str | None]) -> pa.DataType:
     return pa.int32() if all(abs(int(text)) < 2**31 for text in texts) else pa.int64()
 
 
-def _is_wanted(value: str | None, of: pa.DataType, wanted: Wanted) -> bool:
+def _kinds_of(values: set[str | None], of: pa.DataType) -> Kinds:
+    """A path has no types, so a column is of each kind that all its values can be read as."""
+    kinds = Kinds.TEXT if of == pa.string() else Kinds(0)
+    for kind in (Kinds.NUMBER, Kinds.INSTANT, Kinds.DURATION, Kinds.UUID):
+        with suppress(ValueError):
+            asked(values, kind)
+            kinds |= kind
+    return kinds
+
+
+def _is_wanted(value: str | None, column: Kinds, wanted: Wanted) -> bool:
     if value is None:
         return wanted.null
-    # A path has no types, so the value is read as each kind that the keys have.
-    readings = [hashed([value])[0]]
-    for kind in wanted.kinds & ~(Kinds.STRINGS | Kinds.NULL):
-        with suppress(ValueError):
-            readings.append(asked([value], kind)[0])
-    if np.isin(np.concatenate(readings), wanted.own).any():
-        return True
-    return of != pa.string() and hashed([int(value)])[0][0] in wanted.hashes(Kinds.NUMBER)
+    # In a column of any text, some values may yet be of the keys' kinds.
+    held = column | wanted.kinds & ~Kinds.STRINGS if column == Kinds.TEXT else column
+    keys = wanted.own if column == Kinds.TEXT else wanted.hashes(held)
+    return bool(np.isin(asked([value], held | Kinds.TEXT)[0], keys).any())

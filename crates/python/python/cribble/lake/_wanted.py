@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import IntFlag
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -67,7 +68,8 @@ class Wanted:
     def hashes(self, held: int) -> Hashes:
         """Raises if a column of those kinds is not to be asked with these keys."""
         if held not in self._by_kinds:
-            hashes = self._parsed(held)
+            # Many writers store a UUID as sixteen plain bytes.
+            hashes = self._parsed(held | Kinds.UUID if held & Kinds.BYTES else held)
             pandas = sys.modules.get("pandas")
             if self.null and pandas and isinstance(self._keys, pandas.Series | pandas.Index):
                 # There, one value stands for both.
@@ -119,7 +121,12 @@ class Wanted:
 
     @cached_property
     def _set(self) -> set[object]:
-        return set(map(_comparable, self._values or ()))
+        values = set(map(_comparable, self._values or ()))
+        for key in self._values or ():
+            if isinstance(key, str) and len(key) >= 32:
+                with suppress(ValueError):
+                    values.add(UUID(key.strip()).bytes)
+        return values
 
     @cached_property
     def _values(self) -> list[object] | None:
@@ -138,6 +145,8 @@ def _words(kinds: Kinds) -> str:
 def _unboxed(key: Any) -> object:
     if isinstance(key, tuple) and len(key) == 1:
         return _unboxed(key[0])
+    if key is np.ma.masked:
+        return None
     if isinstance(key, pa.Scalar):
         return key.as_py()
     return key.item() if isinstance(key, np.generic) else key
