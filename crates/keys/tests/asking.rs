@@ -119,8 +119,12 @@ fn keys_are_recorded_alike_in_any_order() {
     let mixed = record(&[pair, lone]);
     assert_eq!(mixed, record(&[lone, pair]));
     for names in [&[""][..], &["", ""], &["a", "b", "c"]] {
-        let as_is = |(_, held): &(usize, Held)| held.ask(Kinds::TEXT) == Ok(Ask::AsIs);
-        assert!(mixed.ask(names).unwrap().iter().all(as_is));
+        for (_, held) in mixed.ask(names).unwrap() {
+            if let Ask::Parse(parser) = held.ask(Kinds::TEXT).unwrap() {
+                assert_eq!(*parser.hashes("a").unwrap(), [KeyHash::of(b"a")]);
+            }
+            assert!(TYPED.into_iter().all(|kind| held.ask(kind) == Ok(Ask::AsIs)));
+        }
     }
     assert!(record(&[&[Kinds::NONE; 2]]).is_empty());
 

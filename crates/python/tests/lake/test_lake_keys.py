@@ -205,7 +205,9 @@ def test_hive_partitions(tmp_path: Path) -> None:
         (["1", "1.5"], "1.0", DAY),
     ],
 )
-def test_a_partition_is_found_however_its_value_is_spelled(tmp_path, folders, found, refused):
+def test_a_partition_is_found_however_its_value_is_spelled(
+    tmp_path: Path, folders: list[str], found: str, refused: object
+) -> None:
     for number, folder in enumerate(folders):
         (tmp_path / f"k={folder}").mkdir()
         pq.write_table(pa.table({"id": [number]}), tmp_path / f"k={folder}" / "0.parquet")
@@ -215,7 +217,7 @@ def test_a_partition_is_found_however_its_value_is_spelled(tmp_path, folders, fo
         index.files("k", [refused])
 
 
-def test_a_uuid_is_found_in_a_column_of_its_bytes(tmp_path):
+def test_a_uuid_is_found_in_a_column_of_its_bytes(tmp_path: Path) -> None:
     ids = [UUID(int=7), UUID(int=8)]
     table = pa.table({"k": pa.array([one.bytes for one in ids], pa.binary(16))})
     pq.write_table(table, tmp_path / "0.parquet")
@@ -224,7 +226,7 @@ def test_a_uuid_is_found_in_a_column_of_its_bytes(tmp_path):
         assert index.read("k", [key]) == table.slice(0, 1)
 
 
-def test_a_masked_key_is_a_null(tmp_path):
+def test_a_masked_key_is_a_null(tmp_path: Path) -> None:
     pq.write_table(pa.table({"k": [5, 6, None]}), tmp_path / "0.parquet")
-    keys = np.ma.array([5, 6], mask=[0, 1])
+    keys = np.ma.array([5, 6], mask=[False, True])
     assert lake.index(tmp_path, ["k"]).read("k", keys)["k"].to_pylist() == [5, None]
