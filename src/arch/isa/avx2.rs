@@ -158,7 +158,7 @@ unsafe impl Simd for Avx2 {
             work(a, b, c)
         }
         // The compiler may leave a long function out of line even where it needs no new features.
-        if Self::COMPILED_IN.is_some() {
+        if const { Self::COMPILED_IN.is_some() } {
             return work(a, b, c);
         }
         // SAFETY: `self` proves the features.

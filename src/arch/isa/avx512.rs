@@ -104,7 +104,7 @@ unsafe impl Simd for Avx512 {
             work(a, b, c)
         }
         // As for AVX2.
-        if Self::COMPILED_IN.is_some() {
+        if const { Self::COMPILED_IN.is_some() } {
             return work(a, b, c);
         }
         // SAFETY: `self` proves the features.

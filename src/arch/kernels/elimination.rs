@@ -34,7 +34,7 @@ macro_rules! with_words {
 /// Each of `planes` comes with the one bit of a right-hand side set, and gets the unknowns that make
 /// its product with every row even. Returns each lane's rank, and bits that are set only in the lanes
 /// that have no solution.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 pub(super) fn solve<L: Lanes>(
     s: L,
     blocks: &mut [Block<L>],
@@ -76,7 +76,7 @@ pub(super) fn solve<L: Lanes>(
 }
 
 /// A row's lowest coefficient, and a word that is zero only if it has none.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn pivot<L: Lanes, const K: usize>(s: L, row: &[L::V; K], coefficients: L::V) -> ([L::V; K], L::V) {
     let (mut pivot, mut found) = ([s.splat(0); K], s.splat(0));
     for w in 0..K {
@@ -89,7 +89,7 @@ fn pivot<L: Lanes, const K: usize>(s: L, row: &[L::V; K], coefficients: L::V) ->
 
 /// Makes pivots of a block of rows, which are zero but for their last `K` words. Returns whether
 /// they all lie in the first of those.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn pivot_on<L: Lanes, const K: usize>(
     s: L,
     rows: &mut Block<L>,
@@ -125,7 +125,7 @@ fn pivot_on<L: Lanes, const K: usize>(
 
 /// Clears the columns of a block's pivots, which lie in the first `TESTED` words, from every row.
 /// No row of the block has a bit at another's pivot, so the tests do not wait for each other.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn sweep<L: Lanes, const K: usize, const TESTED: usize>(
     s: L,
     rows: &mut [Row<L>],
@@ -143,7 +143,7 @@ fn sweep<L: Lanes, const K: usize, const TESTED: usize>(
 }
 
 /// Adds `term` to `sum` in the lanes where `tested` has a bit at `pivot`.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn clear<L: Lanes, const K: usize, const TESTED: usize>(
     s: L,
     mut sum: [L::V; K],
@@ -163,7 +163,7 @@ fn clear<L: Lanes, const K: usize, const TESTED: usize>(
 
 /// Sets the unknowns at a block's pivots, which lie in the first `SET` words, given those of all later
 /// blocks. As in a sweep, its rows do not wait for each other. Returns what [`pivot`] found in each.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn substitute<L: Lanes, const K: usize, const SET: usize>(
     s: L,
     rows: &Block<L>,
@@ -192,13 +192,13 @@ fn substitute<L: Lanes, const K: usize, const SET: usize>(
     found
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn ends<L: Lanes, const K: usize>(rows: &Block<L>) -> Ends<L, K> {
     let [mut a, mut b, mut c, mut d] = *rows;
     [*end_mut(&mut a), *end_mut(&mut b), *end_mut(&mut c), *end_mut(&mut d)]
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn end_mut<V, const K: usize>(row: &mut [V; WORDS]) -> &mut [V; K] {
     row.last_chunk_mut().expect("no row has more words")
 }

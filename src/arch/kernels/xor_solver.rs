@@ -113,7 +113,7 @@ impl<L: Lanes> Solver<L> {
 
     /// Writes a row for each key, one for the header, and rows of zeros up to a whole block. Returns
     /// how many those are.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn set_up(&mut self, packing: Packing, systems: &[System; MOST_LANES]) -> usize {
         let (s, Packing { rung, first, end }) = (self.s, packing);
         let most = systems[..L::LANES].iter().map(|system| system.len).max().unwrap_or(0).into();
@@ -168,7 +168,7 @@ impl<L: Lanes> Solver<L> {
 
     /// Turns the planes into words. A plane has a nibble for each word, so one bit of all eight moves
     /// at once: first to a vector for each nibble of a word, and then by a transposition.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn lay_out(&mut self, Packing { rung, first, .. }: Packing) {
         let (s, mut at) = (self.s, 0);
         self.halves = [[s.splat(0); _]; _];
