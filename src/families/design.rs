@@ -146,8 +146,8 @@ pub(crate) trait Design {
     fn contains<'a>(source: impl Source<'a>, backend: Backend, k: u8, hash: u64) -> bool;
 
     /// `hashes` and `out` have one length.
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         backend: Backend,
         k: u8,
         hashes: &[u64],

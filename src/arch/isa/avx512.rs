@@ -140,8 +140,8 @@ unsafe impl Simd for Avx512 {
             // Each round of the XOR also merges two vectors. First, each quarter gets four keys.
             let mut fours = [_mm512_setzero_si512(); 2];
             for (four, [a, b, c, d]) in fours.iter_mut().zip(picks.as_chunks().0) {
-                let ab = cast(hidden(cast(_mm512_shuffle_ps::<EVEN>(*a, *b))));
-                let cd = cast(hidden(cast(_mm512_shuffle_ps::<EVEN>(*c, *d))));
+                let ab = _mm512_shuffle_ps::<EVEN>(*a, *b);
+                let cd = _mm512_shuffle_ps::<EVEN>(*c, *d);
                 let (even, odd) =
                     (_mm512_shuffle_ps::<EVEN>(ab, cd), _mm512_shuffle_ps::<ODD>(ab, cd));
                 *four = _mm512_xor_si512(cast(even), cast(odd));
@@ -289,8 +289,6 @@ macro_rules! hiding {
 }
 
 hiding! {
-    /// As the function of this name for AVX2.
-    hidden(__m512i, zmm_reg);
     /// The compiler would invert the mask, and follow each XOR with a move.
     hidden_mask(u16, kreg);
     /// The compiler would make a constant mask an instruction of its own.

@@ -88,14 +88,15 @@ impl Design for Blocked {
         }
     }
 
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         backend: Backend,
         k: u8,
         hashes: &[u64],
         out: &mut [bool],
     ) {
-        let backend = if k == 8 { backend } else { backend.without_masks() };
+        // Over partitions, whole-line vectors take a seventh longer on Zen 4.
+        let backend = if k == 8 && S::WHOLE { backend } else { backend.without_masks() };
         with_k!(k, |K| dispatch!(backend, |s| lines::probe_batch(
             source,
             hashes,

@@ -132,8 +132,8 @@ impl Design for Xor {
         }
     }
 
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         backend: Backend,
         _: u8,
         hashes: &[u64],

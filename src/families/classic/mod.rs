@@ -75,8 +75,8 @@ impl Design for Classic {
         positions(hash, k, payload.len()).all(is_set)
     }
 
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         backend: Backend,
         k: u8,
         hashes: &[u64],

@@ -35,8 +35,8 @@ impl Design for Counting {
         with_k!(k, |K| test::<K>(source.bytes(), hash))
     }
 
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         _: Backend,
         k: u8,
         hashes: &[u64],

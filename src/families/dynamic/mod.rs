@@ -94,8 +94,8 @@ impl Design for Dynamic {
         dispatch!(backend, |simd| stored.contains(simd, hash))
     }
 
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         backend: Backend,
         _: u8,
         hashes: &[u64],

@@ -19,7 +19,7 @@ impl Design for Nothing {
         true
     }
 
-    fn contains_all<'a>(_: impl Source<'a>, _: Backend, _: u8, _: &[u64], out: &mut [bool]) {
+    fn contains_all<'a, S: Source<'a>>(_: S, _: Backend, _: u8, _: &[u64], out: &mut [bool]) {
         out.fill(true);
     }
 

@@ -146,8 +146,8 @@ impl<const W: usize> Design for Bumped<W> {
         source.region(hash).contains(backend, W, source.bytes(), hash)
     }
 
-    fn contains_all<'a>(
-        source: impl Source<'a>,
+    fn contains_all<'a, S: Source<'a>>(
+        source: S,
         backend: Backend,
         _: u8,
         hashes: &[u64],
