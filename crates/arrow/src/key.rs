@@ -12,10 +12,22 @@
 
 use arrow_buffer::i256;
 use cribble::KeyHash;
-pub use cribble_keys::hash::{float, pair};
+use cribble_keys::hash;
+
+/// The key of a float. A whole one is that integer's.
+#[inline]
+pub fn float(value: f64) -> KeyHash {
+    hash::float(value)
+}
+
+/// The key of two columns, given the key of each.
+#[inline]
+pub fn pair(first: KeyHash, second: KeyHash) -> KeyHash {
+    hash::pair(first, second)
+}
 
 /// The key of the number `coefficient / 10^scale`.
 #[inline]
 pub fn decimal(coefficient: i256, scale: i32) -> KeyHash {
-    cribble_keys::hash::wide_decimal(coefficient.to_le_bytes(), scale)
+    hash::wide_decimal(coefficient.to_le_bytes(), scale)
 }
