@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::Scratch;
-use crate::arch::prefetch;
+use crate::arch::{prefetch, prefetch_near};
 use crate::error::Result;
 
 /// Sorts `keys` and returns them with each once.
@@ -50,7 +50,7 @@ impl Bins {
             core::mem::replace(next, *next + 1) as usize
         };
         let fetch = |out: &[T], at: usize| {
-            prefetch(bytemuck::cast_slice(out), at.wrapping_mul(size_of::<T>()))
+            prefetch_near(bytemuck::cast_slice(out), at.wrapping_mul(size_of::<T>()))
         };
         if bins <= STREAMS {
             // Hundreds of streams are too many for the CPU to follow by itself.
@@ -166,7 +166,7 @@ fn place(items: &[u64], bin_of: impl Fn(u64) -> usize, next: &mut [u32], out: &m
         for (places, eight) in places.iter_mut().zip(eights) {
             for (at, bin) in places.iter_mut().zip(bins_of(eight, &bin_of)) {
                 *at = take(bin);
-                prefetch(bytes, at.wrapping_mul(8));
+                prefetch_near(bytes, at.wrapping_mul(8));
             }
         }
         for (&at, &item) in places.as_flattened().iter().zip(eights.as_flattened()) {

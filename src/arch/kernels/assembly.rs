@@ -8,7 +8,7 @@ use crate::arch::{Backend, Isa, Line, dispatch_one, wide_mul};
 
 /// Proof that the kernels here can run, and will inline.
 #[derive(Clone, Copy)]
-pub(crate) struct Inline(Backend);
+pub(crate) struct Inline(());
 
 /// Whether the kernels are in assembly. An `Inline` then proves AVX2.
 const ASSEMBLY: bool =
@@ -40,23 +40,22 @@ macro_rules! result_of {
 /// cache, the fewer instructions a probe has, the more of them the CPU overlaps.
 #[derive(Clone, Copy)]
 pub(crate) struct Shortcut {
-    /// The place of the filter's last byte. With no shortcut, it is past the end of any bytes.
+    /// The place of the filter's last byte. With no shortcut, it is past the end of any bytes. Otherwise
+    /// there was an [`Inline`].
     last: usize,
     /// The length of the payload: one line or more, which end by `last`.
     len: usize,
-    kernels: Inline,
 }
 
 impl Shortcut {
-    pub(crate) const NONE: Self =
-        Self { last: usize::MAX, len: 0, kernels: Inline(Backend::PORTABLE) };
+    pub(crate) const NONE: Self = Self { last: usize::MAX, len: 0 };
 
     /// For a filter of `filter_len` bytes, whose last `tail_len` are not payload.
     #[inline(always)]
     pub(crate) fn new(backend: Backend, filter_len: usize, tail_len: usize) -> Self {
         let len = filter_len.saturating_sub(tail_len) / 64 * 64;
         let kernels = Inline::on(backend).filter(|_| len > 0);
-        kernels.map_or(Self::NONE, |kernels| Self { last: filter_len - 1, len, kernels })
+        kernels.map_or(Self::NONE, |_| Self { last: filter_len - 1, len })
     }
 
     /// A hash's line in a filter's `bytes`, unless there is no shortcut to it.
@@ -68,7 +67,7 @@ impl Shortcut {
         // Choosing a byte and rounding down chooses the same line as choosing a line.
         let start = wide_mul(hash, self.len as u64).0 as usize / 64 * 64;
         // SAFETY: that line is one of the payload's, which `bytes` are long enough to hold.
-        Some((self.kernels, unsafe { &*bytes.as_ptr().add(start).cast() }))
+        Some((Inline(()), unsafe { &*bytes.as_ptr().add(start).cast() }))
     }
 }
 
@@ -76,7 +75,7 @@ impl Inline {
     #[inline(always)]
     pub(crate) fn on(backend: Backend) -> Option<Self> {
         // Every x86 back end but the portable one includes AVX2.
-        (!ASSEMBLY || !matches!(backend.0, Isa::Portable(_))).then_some(Self(backend))
+        (!ASSEMBLY || !matches!(backend.0, Isa::Portable(_))).then_some(Self(()))
     }
 
     /// [`bloom::test`] for `K = 8`.
@@ -102,7 +101,7 @@ impl Inline {
             };
             return signs == 0xFF;
         }
-        dispatch_one!(self.0, |s| bloom::test::<_, 8>(s, line, pattern))
+        dispatch_one!(Backend::PORTABLE, |s| bloom::test::<_, 8>(s, line, pattern))
     }
 
     /// [`xor_line::test`].
@@ -144,7 +143,7 @@ impl Inline {
             };
             return xor_line::holds(line, hash, sum);
         }
-        dispatch_one!(self.0, |s| xor_line::test(s, line, hash))
+        dispatch_one!(Backend::PORTABLE, |s| xor_line::test(s, line, hash))
     }
 
     /// [`ribbon_window::sum`] for `W = 2`.
@@ -175,6 +174,6 @@ impl Inline {
                 )
             };
         }
-        dispatch_one!(self.0, |s| ribbon_window::sum(s, columns, coefficients))
+        dispatch_one!(Backend::PORTABLE, |s| ribbon_window::sum(s, columns, coefficients))
     }
 }
