@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::arch::{Backend, Shortcut};
+use crate::arch::{Backend, Inline, Line, Shortcut};
 use crate::error::Result;
 use crate::families::blocked::Blocked;
 use crate::families::blocked_xor::Xor;
@@ -42,6 +42,9 @@ pub struct AnyFilter<B = Buffer> {
     footer: Footer,
     /// The way to a line, if the filter is a whole one of a family that has a shared [`Kernel`].
     shortcut: Shortcut,
+    // The other probes that inline into a caller. As one enum they would cost it a jump table.
+    routed_lines: Option<Inline>,
+    ribbon: Option<Inline>,
 }
 
 stored_filter!(AnyFilter, find_shortcut);
@@ -51,11 +54,20 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
     fn read(bytes: B) -> Result<Self> {
         let (all, backend) = (bytes.as_ref(), Backend::best());
         // Some engines open a filter at every probe, so the usual checks inline into a caller.
-        let of_lines = sound::<Blocked>(all, Family::Blocked);
-        if let Some(trailer) = of_lines.or_else(|| sound::<Xor>(all, Family::BlockedXor)) {
-            return Ok(Self::new(bytes, trailer, backend, Default::default()));
+        // With a branch for each, the compiler knows which probe follows.
+        if Inline::on(backend).is_some() {
+            if let Some(trailer) = sound::<Xor>(all, Family::BlockedXor) {
+                return Ok(Self::new(bytes, trailer, backend, Default::default()));
+            }
+            if let Some(trailer) = sound::<Blocked>(all, Family::Blocked) {
+                return Ok(Self::new(bytes, trailer, backend, Default::default()));
+            }
+            if let Some(trailer) = sound::<Bumped<2>>(all, Family::Ribbon) {
+                let region = Region::of(trailer.body(all));
+                return Ok(Self::new(bytes, trailer, backend, (region, Footer::default())));
+            }
         }
-        let trailer = sound::<Bumped<2>>(all, Family::Ribbon).map_or_else(|| check(all), Ok)?;
+        let trailer = check(all)?;
         let footer = trailer.routing.map_or_else(Footer::default, |_| Footer::of(all));
         let region = Region::of(trailer.body(all));
         Ok(Self::new(bytes, trailer, backend, (region, footer)))
@@ -68,7 +80,9 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
         backend: Backend,
         (region, footer): (Region, Footer),
     ) -> Self {
-        let mut this = Self { bytes, trailer, backend, region, footer, shortcut: Shortcut::NONE };
+        let (shortcut, routed_lines, ribbon) = (Shortcut::NONE, None, None);
+        let mut this =
+            Self { bytes, trailer, backend, region, footer, shortcut, routed_lines, ribbon };
         this.find_shortcut();
         this
     }
@@ -76,11 +90,25 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
     #[inline(always)]
     fn find_shortcut(&mut self) {
         let Trailer { family, routing, k, .. } = self.trailer;
-        let kernel = routing.map_or(with_design!(family, |D| D::kernel(k)), |_| Kernel::Own);
-        self.shortcut = shortcut(kernel, self.backend, self.as_bytes(), &self.trailer);
+        let kernel = with_design!(family, |D| D::kernel(k));
+        if routing.is_none() {
+            self.shortcut = shortcut(kernel, self.backend, self.as_bytes(), &self.trailer);
+        } else if !matches!(kernel, Kernel::Own) {
+            self.routed_lines = Inline::on(self.backend);
+        }
+        self.ribbon = Inline::on(self.backend).filter(|_| family == Family::Ribbon);
     }
 
-    /// For a filter that has a shortcut.
+    /// A hash's line, if a shared [`Kernel`] can test it.
+    #[inline(always)]
+    fn line(&self, hash: u64) -> Option<(Inline, &Line)> {
+        match self.shortcut.line(self.as_bytes(), hash) {
+            None => Some((self.routed_lines?, self.routed().sound_line(hash)?)),
+            whole => whole,
+        }
+    }
+
+    /// For a filter that has a [`line`](Self::line).
     #[inline(always)]
     fn kernel(&self) -> Kernel {
         if self.trailer.family == Family::BlockedXor { Kernel::Xor } else { Kernel::Bloom }
@@ -118,12 +146,12 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
     }
 
     #[inline(never)]
-    fn locate_otherwise(&self, hash: u64) -> Located<'_> {
+    fn prefetch_otherwise(&self, hash: u64) {
         let Trailer { family, routing, k, .. } = self.trailer;
         with_design!(family, |D| match routing {
-            None => D::locate(self.whole(), self.backend, k, hash),
-            Some(_) => D::locate(self.routed(), self.backend, k, hash),
-        })
+            None => D::prefetch(self.whole(), k, hash),
+            Some(_) => D::prefetch(self.routed(), k, hash),
+        });
     }
 
     #[inline(always)]
@@ -162,20 +190,6 @@ fn check(bytes: &[u8]) -> Result<Trailer> {
     Ok(trailer)
 }
 
-/// The answer of one of the main families, whose probes inline into a caller.
-#[inline(always)]
-fn inlined<'a>(source: impl Source<'a>, trailer: Trailer, on: Backend, hash: u64) -> Option<bool> {
-    if trailer.family == Family::Blocked {
-        Some(Blocked::contains(source, on, trailer.k, hash))
-    } else if trailer.family == Family::BlockedXor {
-        Some(Xor::contains(source, on, trailer.k, hash))
-    } else if trailer.family == Family::Ribbon {
-        Some(Bumped::<2>::contains(source, on, trailer.k, hash))
-    } else {
-        None
-    }
-}
-
 fn contains(parts: &(&[u8], Region, Footer, Trailer), backend: Backend, hash: u64) -> bool {
     let (bytes, region, footer, trailer) = *parts;
     with_design!(trailer.family, |D| match trailer.routing {
@@ -207,21 +221,18 @@ impl<B: AsRef<[u8]>> Filter for AnyFilter<B> {
 impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
     #[inline(always)]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        let Self { trailer, backend, region, footer, .. } = *self;
-        let hash = hash.to_raw();
-        if let Some(line) = self.shortcut.line(self.as_bytes(), hash) {
+        let (bytes, hash) = (self.as_bytes(), hash.to_raw());
+        if let Some(line) = self.line(hash) {
             return self.kernel().test_one(line, hash);
         }
-        let answer = match trailer.routing {
-            None => (trailer.family == Family::Ribbon).then(
-                #[inline(always)]
-                || Bumped::<2>::contains(self.whole(), backend, trailer.k, hash),
-            ),
-            Some(_) => inlined(self.routed(), trailer, backend, hash),
+        let Some(kernels) = self.ribbon else {
+            // Lending copies lets a caller keep the filter itself in registers.
+            return contains(&(bytes, self.region, self.footer, self.trailer), self.backend, hash);
         };
-        // Lending copies lets a caller keep the filter itself in registers.
-        answer
-            .unwrap_or_else(|| contains(&(self.as_bytes(), region, footer, trailer), backend, hash))
+        match self.trailer.routing {
+            None => self.whole().region(hash).contains_inline(kernels, self.backend, bytes, hash),
+            _ => self.routed().region(hash).contains_inline(kernels, self.backend, bytes, hash),
+        }
     }
 
     #[track_caller]
@@ -240,11 +251,16 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
 
     #[inline(always)]
     fn locate(&self, hash: KeyHash) -> Located<'_> {
-        let Some((_, line)) = self.shortcut.line(self.as_bytes(), hash.to_raw()) else {
-            return self.locate_otherwise(hash.to_raw());
-        };
-        prefetch_line(line);
-        Located { line, kernel: self.kernel(), backend: self.backend }
+        let hash = hash.to_raw();
+        if let Some((_, line)) = self.line(hash) {
+            prefetch_line(line);
+            return Located { line, kernel: self.kernel(), backend: self.backend };
+        }
+        match (self.ribbon, self.trailer.routing) {
+            (Some(_), None) => self.whole().region(hash).prefetch::<2>(self.as_bytes(), hash),
+            _ => self.prefetch_otherwise(hash),
+        }
+        Located::ELSEWHERE
     }
 
     fn hash_tag(&self) -> u8 {

@@ -79,7 +79,14 @@ pub(super) fn capped_rate(
 #[inline(always)]
 pub(crate) fn prefetch_line(line: &Line) {
     prefetch(line, 0);
-    prefetch(line, LINE - 1);
+    if straddles(line) {
+        prefetch(line, LINE - 1);
+    }
+}
+
+#[inline(always)]
+fn straddles(lines: &[u8]) -> bool {
+    !lines.as_ptr().addr().is_multiple_of(LINE)
 }
 
 /// The shortcut to the lines of the whole filter in `bytes`, which this `kernel` tests.
@@ -92,7 +99,7 @@ pub(crate) fn shortcut(
 ) -> Shortcut {
     match kernel {
         Kernel::Own => Shortcut::NONE,
-        _ => Shortcut::new(backend, bytes.len(), trailer.tail_len()),
+        _ => Shortcut::new(backend, trailer.body(bytes).len()),
     }
 }
 
@@ -111,7 +118,7 @@ pub(super) fn probe_batch<'a>(
     }
     let ((eights, rest), (out, out_rest)) = (hashes.as_chunks::<8>(), out.as_chunks_mut::<8>());
     if worth_prefetching(source.bytes().len()) {
-        let straddles = !source.bytes().as_ptr().addr().is_multiple_of(LINE);
+        let straddles = straddles(source.bytes());
         rest.iter().for_each(|&hash| prefetch_line(source.line(hash)));
         pipeline_with_lead::<{ LEAD / 8 }, _, _, _>(
             eights,

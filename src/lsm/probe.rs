@@ -1,7 +1,5 @@
 //! One hash against many filters.
 
-use arrayvec::ArrayVec;
-
 use crate::key::KeyHash;
 use crate::probe::{HashFilter, Kernel, Located};
 
@@ -92,29 +90,34 @@ fn probe_next<'a, F: HashFilter + ?Sized + 'a>(
     hash: KeyHash,
     tag: u8,
 ) -> (u64, usize) {
-    let again = filters.clone();
-    let Some(first) = filters.next() else { return (0, 0) };
+    let (mut later, beyond) = (filters.clone(), if most == MOST { BEYOND } else { 0 });
+    let Some(first) = later.next() else { return (0, 0) };
     let Located { line, kernel, backend } = first.locate(hash);
-    let (mut kernels, mut other_tags) = (kernel as u8, first.hash_tag() ^ tag);
-    let mut lines = ArrayVec::<_, MOST>::new();
-    lines.push(line);
-    lines.extend(filters.by_ref().take(most - 1).map(
-        #[inline(always)]
-        |filter| {
-            let located = filter.locate(hash);
-            kernels |= located.kernel as u8;
+    let mut located = 1_usize;
+    if most > 1 && !matches!(kernel, Kernel::Own) {
+        let (mut kernels, mut other_tags) = (kernel as u8, first.hash_tag() ^ tag);
+        // The last eight are filled up with the first line, and their answers are ignored.
+        let mut lines = [line; MOST];
+        for (line, filter) in lines[1..most].iter_mut().zip(&mut later) {
+            let found = filter.locate(hash);
+            kernels |= found.kernel as u8;
             other_tags |= filter.hash_tag() ^ tag;
-            located.line
-        },
-    ));
-    let count = lines.len();
-    if count == MOST {
-        filters.clone().take(BEYOND).for_each(|filter| filter.prefetch(hash));
+            (*line, located) = (found.line, located + 1);
+        }
+        if kernels == kernel as u8 && other_tags == 0 {
+            later.clone().take(beyond).for_each(|filter| filter.prefetch(hash));
+            *filters = later;
+            let eights = &lines.as_chunks().0[..located.div_ceil(8)];
+            return (kernel.test(backend, eights, hash.to_raw()), located);
+        }
     }
-    if count > 1 && kernels != Kernel::Own as u8 && other_tags == 0 {
-        lines.extend(core::iter::repeat_n(line, count.wrapping_neg() % 8));
-        return (kernel.test(backend, lines.as_chunks().0, hash.to_raw()), count);
+    for filter in later.take(most + beyond - located) {
+        filter.locate(hash);
     }
-    let answer = |filter: &F| u64::from(filter.contains_hash(hash) | (filter.hash_tag() != tag));
-    ((0..count).zip(again).fold(0, |bits, (i, filter)| bits | answer(filter) << i), count)
+    let (mut answers, mut count) = (0, 0);
+    for filter in filters.take(most) {
+        answers |= u64::from(filter.contains_hash(hash) | (filter.hash_tag() != tag)) << count;
+        count += 1;
+    }
+    (answers, count)
 }

@@ -106,6 +106,15 @@ impl<'a> Partition<'a> {
     pub(crate) fn prefetch(self, trailer: &Trailer, hash: u64) {
         with_design!(trailer.family, |D| D::prefetch(self, trailer.k, hash));
     }
+
+    /// Which of the lines in `bytes` is a hash's. Only a damaged entry points past the end.
+    #[inline(always)]
+    fn line_number(self, hash: u64) -> usize {
+        // The shape is zeros, so the offset needs no mask. Choosing a byte and rounding down chooses
+        // the same line as choosing a line.
+        let start = le_u64(&self.entry.0, 0).wrapping_sub(self.base);
+        start.wrapping_add(wide_mul(hash, self.entry.len()).0) as usize / LINE
+    }
 }
 
 impl<'a> Source<'a> for Partition<'a> {
@@ -118,14 +127,10 @@ impl<'a> Source<'a> for Partition<'a> {
 
     #[inline(always)]
     fn line(self, hash: u64) -> &'a Line {
-        // The shape is zeros, so the offset needs no mask. Choosing a byte and rounding down chooses
-        // the same line as choosing a line.
-        let start = le_u64(&self.entry.0, 0).wrapping_sub(self.base);
-        let byte = start.wrapping_add(wide_mul(hash, self.entry.len()).0);
         let lines: &[Line] = self.bytes.as_chunks().0;
         let Some(last) = lines.len().checked_sub(1) else { return missing_line() };
-        // Only a damaged entry points past the end. Clamping it spares every key a branch.
-        &lines[(byte as usize / LINE).min(last)]
+        // Clamping spares every key of a batch a branch.
+        &lines[self.line_number(hash).min(last)]
     }
 
     #[inline(always)]
@@ -253,6 +258,12 @@ impl<'a> Partitions<'a> {
     fn partition_of(self, hash: u64) -> Partition<'a> {
         let entry = pick(self.entries, routed(hash)).expect("there is always an entry");
         Partition { entry, bytes: self.bytes, base: 0 }
+    }
+
+    /// As [`Source::line`], in the fewest instructions for one key. A damaged entry may give none.
+    #[inline(always)]
+    pub(crate) fn sound_line(self, hash: u64) -> Option<&'a Line> {
+        self.bytes.as_chunks().0.get(self.partition_of(hash).line_number(hash))
     }
 
     /// Answers a batch in a filter routed by hash.

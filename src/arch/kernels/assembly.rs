@@ -40,28 +40,25 @@ macro_rules! result_of {
 /// cache, the fewer instructions a probe has, the more of them the CPU overlaps.
 #[derive(Clone, Copy)]
 pub(crate) struct Shortcut {
-    /// The place of the filter's last byte. With no shortcut, it is past the end of any bytes. Otherwise
-    /// there was an [`Inline`].
-    last: usize,
-    /// The length of the payload: one line or more, which end by `last`.
+    /// The length of a payload of one line or more, for which there was an [`Inline`]. With no
+    /// shortcut, it is longer than any bytes.
     len: usize,
 }
 
 impl Shortcut {
-    pub(crate) const NONE: Self = Self { last: usize::MAX, len: 0 };
+    pub(crate) const NONE: Self = Self { len: usize::MAX };
 
-    /// For a filter of `filter_len` bytes, whose last `tail_len` are not payload.
+    /// For a filter that starts with `len` bytes of lines.
     #[inline(always)]
-    pub(crate) fn new(backend: Backend, filter_len: usize, tail_len: usize) -> Self {
-        let len = filter_len.saturating_sub(tail_len) / 64 * 64;
-        let kernels = Inline::on(backend).filter(|_| len > 0);
-        kernels.map_or(Self::NONE, |_| Self { last: filter_len - 1, len })
+    pub(crate) fn new(backend: Backend, len: usize) -> Self {
+        let is_lines = len > 0 && len.is_multiple_of(64);
+        if is_lines && Inline::on(backend).is_some() { Self { len } } else { Self::NONE }
     }
 
     /// A hash's line in a filter's `bytes`, unless there is no shortcut to it.
     #[inline(always)]
     pub(crate) fn line(self, bytes: &[u8], hash: u64) -> Option<(Inline, &Line)> {
-        if self.last >= bytes.len() {
+        if self.len > bytes.len() {
             return None;
         }
         // Choosing a byte and rounding down chooses the same line as choosing a line.

@@ -35,7 +35,7 @@ pub(super) fn probe_batch<'a, P: Source<'a>, const W: usize>(
     // Setting up the pipeline costs about as much as it saves on sixteen keys.
     let piped = if hashes.len() < 16 { 0 } else { hashes.len() / 8 * 8 };
     if far {
-        hashes[piped..].iter().for_each(|&hash| view_of(hash).prefetch::<W>(hash));
+        hashes[piped..].iter().for_each(|&hash| source.region(hash).prefetch::<W>(bytes, hash));
     }
     for (hashes, out) in hashes[..piped].chunks(RUN).zip(out.chunks_mut(RUN)) {
         let mut bumped = [0u64; RUN / 64];
@@ -285,7 +285,7 @@ impl<'a, const W: usize> Waiting<'a, W> {
             let this = core::hint::black_box(&*self);
             let (first, last) = (this.columns[0].offsets(), this.columns[W - 1].offsets());
             prefetch_windows::<W, 8>(
-                words,
+                words.bytes(),
                 first,
                 last,
                 this.thresholds.offsets(),

@@ -158,7 +158,7 @@ impl<const W: usize> Design for Bumped<W> {
 
     #[inline(always)]
     fn prefetch<'a>(source: impl Source<'a>, _: u8, hash: u64) {
-        source.region(hash).view(source.bytes()).prefetch::<W>(hash);
+        source.region(hash).prefetch::<W>(source.bytes(), hash);
     }
 
     /// Every hash is mixed again, so both rates follow from the stored shape.

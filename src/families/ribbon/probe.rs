@@ -1,7 +1,7 @@
 //! Probing a ribbon for one key.
 
 use super::layout::{KEPT_RANKS, View, equation, place, position, remix};
-use crate::arch::kernels::ribbon_window::{Words, sum};
+use crate::arch::kernels::ribbon_window::sum;
 use crate::arch::{Backend, Inline, Simd, dispatch_one, prefetch};
 use crate::families::Region;
 
@@ -10,19 +10,31 @@ impl Region {
     /// usual case.
     #[inline(always)]
     pub(crate) fn contains(&self, backend: Backend, words: usize, bytes: &[u8], hash: u64) -> bool {
-        if let Some(kernels) = Inline::on(backend)
-            && words == 2
-            && let Some(answer) = self.in_first_layer(
-                bytes,
-                hash,
-                #[inline(always)]
-                |a, b| kernels.sum(a, b),
-            )
-        {
-            return answer;
+        match Inline::on(backend) {
+            Some(kernels) if words == 2 => self.contains_inline(kernels, backend, bytes, hash),
+            // Lending a copy lets a caller keep the original in registers.
+            _ => Self::contains_otherwise(&{ *self }, backend, words, bytes, hash),
         }
-        // Lending a copy lets a caller keep the original in registers.
-        Self::contains_otherwise(&{ *self }, backend, words, bytes, hash)
+    }
+
+    /// The usual case: equations of two words, on a back end whose kernels inline.
+    #[inline(always)]
+    pub(crate) fn contains_inline(
+        &self,
+        kernels: Inline,
+        backend: Backend,
+        bytes: &[u8],
+        hash: u64,
+    ) -> bool {
+        match self.in_first_layer(
+            bytes,
+            hash,
+            #[inline(always)]
+            |a, b| kernels.sum(a, b),
+        ) {
+            Some(answer) => answer,
+            None => Self::contains_otherwise(&{ *self }, backend, 2, bytes, hash),
+        }
     }
 
     #[cold]
@@ -59,7 +71,9 @@ impl Region {
         let (stored, mixed) = (bytes.as_chunks::<4>().0, remix(hash));
         let position = position(mixed, self.shape.first_layer);
         let bucket = position / 16;
-        let thresholds = u32::from_le_bytes(*stored.get(self.threshold_at(bucket) as usize)?);
+        // In 32 bits, the compiler would work out the first threshold's place again for each key.
+        let at = (self.threshold_at(0) as usize).wrapping_sub(bucket as usize / 16);
+        let thresholds = u32::from_le_bytes(*stored.get(at)?);
         if position % 16 >= KEPT_RANKS[(thresholds >> (2 * bucket % 32)) as usize % 4].into() {
             return None;
         }
@@ -72,6 +86,19 @@ impl Region {
         }
         Some(wrong.trailing_zeros() >= self.shape.columns_of(bucket))
     }
+
+    /// Prefetches what the first layer needs.
+    #[inline(always)]
+    pub(crate) fn prefetch<const W: usize>(self, bytes: &[u8], hash: u64) {
+        self.prefetch_bucket::<W>(bytes, place(remix(hash), self.shape.first_layer).0);
+    }
+
+    #[inline(always)]
+    fn prefetch_bucket<const W: usize>(self, bytes: &[u8], bucket: u32) {
+        let offsets = self.offsets::<W>(bucket);
+        let (threshold, groups) = (self.threshold_at(bucket), self.shape.groups());
+        prefetch_windows::<W, 1>(bytes, &[offsets[0]], &[offsets[W - 1]], &[threshold], groups);
+    }
 }
 
 /// The eight columns from `column` of each part of a window, if they are there.
@@ -81,10 +108,13 @@ fn columns_from<const W: usize>(
     offsets: [u32; W],
     column: u8,
 ) -> Option<[&[u8; 32]; W]> {
+    // Counting up from the first part shows the compiler that checking the last checks them all.
+    let first = (offsets[0] as usize).checked_add(column.into())?;
+    let starts = offsets.map(|at| at.wrapping_sub(offsets[0]) as usize);
+    let window = stored.get(first..first.wrapping_add(starts[W - 1]).wrapping_add(8))?;
     let mut columns = [&[0; 32]; W];
-    for (columns, at) in columns.iter_mut().zip(offsets) {
-        let at = (at as usize).checked_add(column.into())?;
-        *columns = stored.get(at..at.wrapping_add(8))?.as_flattened().first_chunk()?;
+    for (columns, start) in columns.iter_mut().zip(starts) {
+        *columns = window.get(start..)?.as_flattened().first_chunk()?;
     }
     Some(columns)
 }
@@ -133,30 +163,11 @@ impl View<'_> {
         wrong.trailing_zeros() >= self.shape.columns_of(bucket)
     }
 
-    /// Prefetches what the first layer needs.
-    #[inline(always)]
-    pub(crate) fn prefetch<const W: usize>(self, hash: u64) {
-        self.prefetch_bucket::<W>(place(remix(hash), self.shape.first_layer).0);
-    }
-
     /// Prefetches what the second layer needs, given a key's hash in the first.
     #[inline(always)]
     pub(super) fn prefetch_bumped<const W: usize>(self, mixed: u64) {
         let (bucket, _) = place(remix(mixed), self.layer_size(1));
-        self.prefetch_bucket::<W>(self.shape.first_layer.wrapping_add(bucket));
-    }
-
-    #[inline(always)]
-    fn prefetch_bucket<const W: usize>(self, bucket: u32) {
-        let offsets = self.offsets::<W>(bucket);
-        let (threshold, groups) = (self.threshold_at(bucket), self.shape.groups());
-        prefetch_windows::<W, 1>(
-            self.words,
-            &[offsets[0]],
-            &[offsets[W - 1]],
-            &[threshold],
-            groups,
-        );
+        self.prefetch_bucket::<W>(self.words.bytes(), self.shape.first_layer.wrapping_add(bucket));
     }
 }
 
@@ -164,14 +175,14 @@ impl View<'_> {
 /// the loads of its last.
 #[inline(always)]
 pub(super) fn prefetch_windows<const W: usize, const N: usize>(
-    words: Words,
+    bytes: &[u8],
     first: &[u32; N],
     last: &[u32; N],
     thresholds: &[u32; N],
     groups: u32,
 ) {
     let fetch = |at: u32, bytes_on: u32| {
-        prefetch(words.bytes(), (at as usize).wrapping_mul(4).wrapping_add(bytes_on as usize));
+        prefetch(bytes, (at as usize).wrapping_mul(4).wrapping_add(bytes_on as usize));
     };
     for key in 0..N {
         fetch(first[key], 0);
