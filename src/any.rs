@@ -159,6 +159,12 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
         Whole { bytes: self.trailer.body(self.as_bytes()), region: self.region }
     }
 
+    /// A ribbon's region bounds it, so its probes are spared working out where the body ends.
+    #[inline(always)]
+    fn whole_ribbon(&self) -> Whole<'_> {
+        Whole { bytes: self.as_bytes(), region: self.region }
+    }
+
     #[inline(always)]
     fn routed(&self) -> Partitions<'_> {
         Partitions::new(self.as_bytes(), self.footer)
@@ -190,12 +196,26 @@ fn check(bytes: &[u8]) -> Result<Trailer> {
     Ok(trailer)
 }
 
-fn contains(parts: &(&[u8], Region, Footer, Trailer), backend: Backend, hash: u64) -> bool {
-    let (bytes, region, footer, trailer) = *parts;
-    with_design!(trailer.family, |D| match trailer.routing {
-        None => D::contains(Whole { bytes: trailer.body(bytes), region }, backend, trailer.k, hash),
-        Some(_) => D::contains(Partitions::new(bytes, footer), backend, trailer.k, hash),
-    })
+#[inline(never)]
+fn contains<'a>(
+    source: impl Source<'a>,
+    family: Family,
+    backend: Backend,
+    k: u8,
+    hash: u64,
+) -> bool {
+    with_design!(family, |D| call::<D>(source, backend, k, hash))
+}
+
+#[inline(always)]
+fn ribbon<'a>(source: impl Source<'a>, kernels: Inline, backend: Backend, hash: u64) -> bool {
+    source.region(hash).contains_inline(kernels, backend, source.bytes(), hash)
+}
+
+/// A probe that does not inline. A function for each kind saves only the registers that it needs.
+#[inline(never)]
+fn call<'a, D: Design>(source: impl Source<'a>, backend: Backend, k: u8, hash: u64) -> bool {
+    D::contains(source, backend, k, hash)
 }
 
 impl<B: AsRef<[u8]>> Filter for AnyFilter<B> {
@@ -221,17 +241,20 @@ impl<B: AsRef<[u8]>> Filter for AnyFilter<B> {
 impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
     #[inline(always)]
     fn contains_hash(&self, hash: KeyHash) -> bool {
-        let (bytes, hash) = (self.as_bytes(), hash.to_raw());
+        let hash = hash.to_raw();
         if let Some(line) = self.line(hash) {
             return self.kernel().test_one(line, hash);
         }
         let Some(kernels) = self.ribbon else {
-            // Lending copies lets a caller keep the filter itself in registers.
-            return contains(&(bytes, self.region, self.footer, self.trailer), self.backend, hash);
+            let (Trailer { family, routing, k, .. }, backend) = (self.trailer, self.backend);
+            return match routing {
+                None => contains(self.whole(), family, backend, k, hash),
+                Some(_) => contains(self.routed(), family, backend, k, hash),
+            };
         };
         match self.trailer.routing {
-            None => self.whole().region(hash).contains_inline(kernels, self.backend, bytes, hash),
-            _ => self.routed().region(hash).contains_inline(kernels, self.backend, bytes, hash),
+            None => ribbon(self.whole_ribbon(), kernels, self.backend, hash),
+            Some(_) => ribbon(self.routed(), kernels, self.backend, hash),
         }
     }
 
@@ -239,6 +262,9 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
     fn contains_hashes(&self, hashes: &[KeyHash], out: &mut [bool]) {
         let (trailer, backend) = (&self.trailer, self.backend);
         match trailer.routing {
+            None if self.ribbon.is_some() => {
+                self.whole_ribbon().contains_all(trailer, backend, hashes, out)
+            }
             None => self.whole().contains_all(trailer, backend, hashes, out),
             Some(_) => self.routed().contains_all(trailer, backend, hashes, out),
         }
@@ -257,7 +283,7 @@ impl<B: AsRef<[u8]>> HashFilter for AnyFilter<B> {
             return Located { line, kernel: self.kernel(), backend: self.backend };
         }
         match (self.ribbon, self.trailer.routing) {
-            (Some(_), None) => self.whole().region(hash).prefetch::<2>(self.as_bytes(), hash),
+            (Some(_), None) => Bumped::<2>::prefetch(self.whole_ribbon(), 0, hash),
             _ => self.prefetch_otherwise(hash),
         }
         Located::ELSEWHERE

@@ -91,7 +91,8 @@ impl FilterWriter {
 
     /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.
     fn write(&mut self, all: &[u64], sink: &mut dyn Sink) -> Result<()> {
-        let survey = survey(all, self.payload_builder.backend);
+        let uses_threads = self.spec.facts().uses_threads || self.spec.partition_bytes().is_some();
+        let survey = survey(all, uses_threads, self.payload_builder.backend)?;
         let mut hashes = Hashes::counted(all, survey.adjacent);
         let distinct;
         if survey.many_more && self.spec.facts().reach.is_some() {

@@ -122,6 +122,7 @@ impl Atomics {
     #[inline(always)]
     pub(crate) fn prefetch(&self, line: usize) {
         // SAFETY: an empty slice claims no bytes.
-        super::prefetch(unsafe { slice::from_raw_parts(self.0.start.as_ptr(), 0) }, ALIGN * line);
+        let start = unsafe { slice::from_raw_parts(self.0.start.as_ptr(), 0) };
+        super::prefetch_near(start, ALIGN * line);
     }
 }

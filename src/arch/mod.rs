@@ -21,7 +21,7 @@ pub(crate) use memory::Atomics;
 pub(crate) use memory::Memory;
 pub use memory::set_huge_pages;
 pub(crate) use pipeline::{
-    LEAD, check_lengths, pipeline_with_lead, prefetch_near, worth_prefetching,
+    LEAD, check_lengths, is_far, pipeline_with_lead, prefetch_in, prefetch_near, worth_prefetching,
 };
 pub use pipeline::{pipeline, prefetch};
 pub(crate) use reduce::{pick, wide_mul};

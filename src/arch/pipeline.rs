@@ -27,6 +27,18 @@ pub(crate) fn prefetch_near(bytes: &[u8], offset: usize) {
     prefetch_to::<true>(bytes, offset);
 }
 
+/// Whichever of the two suits a filter whose bytes these `all` are.
+#[inline(always)]
+pub(crate) fn prefetch_in(all: &[u8], offset: usize) {
+    if is_far(all) { prefetch(all, offset) } else { prefetch_near(all, offset) }
+}
+
+/// Whether `all` of a filter's bytes are more than the caches can be counted on to hold.
+#[inline(always)]
+pub(crate) fn is_far(all: &[u8]) -> bool {
+    all.len() > 4 << 20
+}
+
 /// On x86, a line from memory is brought only as far as the second-level cache. That has room for two
 /// or three times as many misses as the first, which on Zen 4 doubles the speed of a large batch.
 #[inline(always)]

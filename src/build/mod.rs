@@ -11,4 +11,4 @@ pub(crate) use bins::{Bins, STREAMS, distinct};
 pub(crate) use input::{Collected, Hashes, without_repeats};
 pub(crate) use repeats::{survey, without_any};
 pub(crate) use scratch::Scratch;
-pub(crate) use threads::{for_each, threads};
+pub(crate) use threads::{for_each, share, threads};

@@ -1,6 +1,8 @@
 //! Independent tasks, which run on rayon under that feature. No task's result may depend on which
 //! thread ran it.
 
+use alloc::vec;
+
 use crate::error::Result;
 
 /// How many threads share `tasks` tasks.
@@ -41,4 +43,18 @@ pub(crate) fn for_each<T, B: Send>(
         });
     }
     items.try_for_each(|(number, item)| task(&mut workers[0], number, item))
+}
+
+/// As [`for_each`] on so many `threads`, for tasks that need no scratch and cannot fail.
+pub(crate) fn share<T>(
+    threads: usize,
+    items: impl IntoIterator<Item = T, IntoIter: Send>,
+    task: impl Fn(usize, T) + Sync,
+) {
+    // Units take no memory.
+    for_each(items, &mut vec![(); threads], |(), number, item| {
+        task(number, item);
+        Ok(())
+    })
+    .expect("no task fails");
 }

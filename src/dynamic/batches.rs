@@ -2,7 +2,7 @@
 
 use super::DynamicFilter;
 use super::generation::Generation;
-use crate::arch::{Backend, LEAD, check_lengths, dispatch, pipeline_with_lead, prefetch};
+use crate::arch::{Backend, LEAD, check_lengths, dispatch, pipeline_with_lead, prefetch_near};
 use crate::error::{Error, Result};
 use crate::key::{CHUNK, KeyHash, hash_in_chunks};
 use crate::probe::HashFilter;
@@ -169,7 +169,7 @@ fn probe(generation: &Generation, backend: Backend, hashes: &[u64], out: &mut [b
             #[inline(always)]
             |&hash| {
                 let place = generation.line(hash);
-                prefetch(place.1, 0);
+                prefetch_near(place.1, 0);
                 place
             },
             #[inline(always)]

@@ -6,7 +6,7 @@ use super::contents::{Contents, Repeat};
 use super::plan;
 use super::shard::{Shard, lines_len, room_in_arena};
 use crate::arch::kernels::dynamic::{Layout, Spot};
-use crate::arch::{Backend, Line, Select, Splice, dispatch, prefetch};
+use crate::arch::{Backend, Line, Select, Splice, dispatch, prefetch_near};
 use crate::error::Result;
 use crate::families::LINE;
 use crate::families::dynamic::{GenerationRecord, depth, fingerprint, shard_mask, shard_of};
@@ -172,7 +172,7 @@ impl Generation {
 
     #[inline(always)]
     pub(super) fn prefetch(&self, hash: u64) {
-        prefetch(self.line(hash).1, 0);
+        prefetch_near(self.line(hash).1, 0);
     }
 
     #[inline(always)]

@@ -18,6 +18,8 @@ pub(crate) struct Facts {
     /// The most bytes in one filter, whole or partitioned by hash.
     pub most_bytes: u64,
     pub partitions: bool,
+    /// Whether threads share the build of a large payload.
+    pub uses_threads: bool,
     /// Whether the rate model counts the absent keys whose hash equals a member's.
     pub counts_collisions: bool,
 }
@@ -30,6 +32,7 @@ impl Facts {
         has_shape: false,
         most_bytes: u64::MAX,
         partitions: false,
+        uses_threads: false,
         counts_collisions: false,
     };
 

@@ -99,7 +99,7 @@ pub(crate) fn shortcut(
 ) -> Shortcut {
     match kernel {
         Kernel::Own => Shortcut::NONE,
-        _ => Shortcut::new(backend, trailer.body(bytes).len()),
+        _ => Shortcut::new(backend, bytes.len(), trailer.body(bytes).len()),
     }
 }
 
@@ -119,7 +119,10 @@ pub(super) fn probe_batch<'a>(
     let ((eights, rest), (out, out_rest)) = (hashes.as_chunks::<8>(), out.as_chunks_mut::<8>());
     if worth_prefetching(source.bytes().len()) {
         let straddles = straddles(source.bytes());
-        rest.iter().for_each(|&hash| prefetch_line(source.line(hash)));
+        for line in rest.iter().map(|&hash| source.line(hash)) {
+            prefetch(line, 0);
+            prefetch(line, LINE - 1);
+        }
         pipeline_with_lead::<{ LEAD / 8 }, _, _, _>(
             eights,
             out,

@@ -20,7 +20,7 @@
 use core::hint::select_unpredictable;
 use core::ops::Range;
 
-use crate::arch::{Select, prefetch, wide_mul};
+use crate::arch::{Select, wide_mul};
 use crate::key::KeyHash;
 use crate::store::le_u64;
 
@@ -216,7 +216,7 @@ pub(super) struct Set<'a> {
 
 impl Set<'_> {
     #[inline(always)]
-    pub(super) fn prefetch_entry(self, arc: Arc) {
+    pub(super) fn prefetch_entry(self, prefetch: impl Fn(&[u8], usize), arc: Arc) {
         prefetch(self.bytes, entry_of(arc));
     }
 
@@ -230,7 +230,7 @@ impl Set<'_> {
 
     /// Fetches a block's sizes.
     #[inline(always)]
-    pub(super) fn prefetch_sizes(self, block: Block) {
+    pub(super) fn prefetch_sizes(self, prefetch: impl Fn(&[u8], usize), block: Block) {
         let at = ((block.at - 1) / 8) as usize;
         prefetch(self.bytes, at);
         prefetch(self.bytes, at.wrapping_add(23));
@@ -238,7 +238,7 @@ impl Set<'_> {
 
     /// Fetches the line where an arc's lows lie if the block's keys are evenly spread.
     #[inline(always)]
-    pub(super) fn prefetch_lows(self, block: Block, arc: Arc) {
+    pub(super) fn prefetch_lows(self, prefetch: impl Fn(&[u8], usize), block: Block, arc: Arc) {
         let before = block.keys * (arc.bucket % BUCKETS_A_BLOCK) / BUCKETS_A_BLOCK;
         prefetch(self.bytes, (self.low_at(block, before + 2) / 8) as usize);
     }

@@ -9,7 +9,7 @@ use super::set::{Arc, Block, Set};
 use super::shape::{Layout, Shape};
 use super::stem::Stem;
 use crate::any::AnyFilter;
-use crate::arch::{Backend, Select, dispatch, dispatch_one};
+use crate::arch::{Backend, Select, dispatch, dispatch_one, is_far, prefetch, prefetch_near};
 use crate::key::{KeyHash, PrefixRule};
 use crate::probe::HashFilter;
 
@@ -31,19 +31,37 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub(super) fn answer_range(self, lower: Bound<&[u8]>, upper: Bound<&[u8]>) -> bool {
         self.answer(self.cutter().range(lower, upper))
-            && (!self.knows_more() || { self }.confirms(lower, upper))
+            && (!self.knows_more() || self.apart(move |this| this.confirms(lower, upper)))
     }
 
     #[inline(always)]
     pub(super) fn answer_point(self, key: &[u8]) -> bool {
         self.answer(self.cutter().point(key))
-            && (!self.knows_more() || { self }.confirms(Included(key), Included(key)))
+            && (!self.knows_more()
+                || self.apart(move |this| this.confirms(Included(key), Included(key))))
     }
 
     #[inline(always)]
     pub(super) fn answer_prefix(self, prefix: &[u8]) -> bool {
         self.answer(self.cutter().prefix(prefix))
             && self.later_stems_pass(prefix, |cutter| cutter.prefix(prefix))
+    }
+
+    /// Runs a rare part of a probe out of line. The view goes there in registers: as a whole it would
+    /// be built in memory, and copied, for every probe.
+    #[inline(always)]
+    fn apart(self, work: impl FnOnce(View) -> bool) -> bool {
+        #[cold]
+        #[inline(never)]
+        fn call(
+            bytes: &[u8],
+            layout: &Layout,
+            backend: Backend,
+            work: impl FnOnce(View) -> bool,
+        ) -> bool {
+            work(View { bytes, layout, backend })
+        }
+        call(self.bytes, self.layout, self.backend, work)
     }
 
     /// Whether there is more to ask once a key's first stem and its step have passed.
@@ -98,7 +116,7 @@ impl<'a> View<'a> {
             {
                 Ok(grid.arc(stem, first, last))
             }
-            Query::Run(run) => Err({ self }.answer_long(run)),
+            Query::Run(run) => Err(self.apart(move |this| this.answer_long(run))),
             Query::Settled(answer) => Err(answer && self.layout.steps > 0),
         }
     }
@@ -150,8 +168,6 @@ impl<'a> View<'a> {
         }
     }
 
-    /// A probe reads the directory and then a block, so a batch has three stages where the shared
-    /// pipeline has two.
     #[inline(always)]
     fn answer_all<T: Copy>(
         self,
@@ -160,6 +176,24 @@ impl<'a> View<'a> {
         out: &mut [bool],
         cut: impl Fn(&Cutter, T) -> Query,
     ) {
+        if is_far(self.bytes) {
+            self.answer_in_stages(simd, items, out, cut, prefetch);
+        } else {
+            self.answer_in_stages(simd, items, out, cut, prefetch_near);
+        }
+    }
+
+    /// A probe reads the directory and then a block, so a batch has three stages where the shared
+    /// pipeline has two.
+    #[inline(always)]
+    fn answer_in_stages<T: Copy>(
+        self,
+        simd: impl Select,
+        items: &[T],
+        out: &mut [bool],
+        cut: impl Fn(&Cutter, T) -> Query,
+        prefetch: impl Fn(&[u8], usize) + Copy,
+    ) {
         let (set, cutter) = (self.set(), *self.cutter());
         let mut waiting = [(0, Arc::default(), Block::default()); CHUNK];
         for (items, out) in items.chunks(CHUNK).zip(out.chunks_mut(CHUNK)) {
@@ -167,7 +201,7 @@ impl<'a> View<'a> {
             for (i, &item) in items.iter().enumerate() {
                 match self.locate(cut(&cutter, item)) {
                     Ok(arc) => {
-                        set.prefetch_entry(arc);
+                        set.prefetch_entry(prefetch, arc);
                         (waiting[len].0, waiting[len].1) = (i, arc);
                         len += 1;
                     }
@@ -176,8 +210,8 @@ impl<'a> View<'a> {
             }
             for (_, arc, block) in &mut waiting[..len] {
                 *block = set.block(*arc);
-                set.prefetch_sizes(*block);
-                set.prefetch_lows(*block, *arc);
+                set.prefetch_sizes(prefetch, *block);
+                set.prefetch_lows(prefetch, *block, *arc);
             }
             for &(i, arc, block) in &waiting[..len] {
                 out[i] = set.hits(simd, block, arc);
@@ -217,7 +251,7 @@ fn hits(backend: Backend, set: Set, arc: Arc) -> bool {
     dispatch_one!(backend, |simd, bytes, grid, arc| {
         let set = Set { bytes, grid };
         let block = set.block(arc);
-        set.prefetch_lows(block, arc);
+        set.prefetch_lows(prefetch_near, block, arc);
         set.hits(simd, block, arc)
     })
 }

@@ -40,25 +40,28 @@ macro_rules! result_of {
 /// cache, the fewer instructions a probe has, the more of them the CPU overlaps.
 #[derive(Clone, Copy)]
 pub(crate) struct Shortcut {
-    /// The length of a payload of one line or more, for which there was an [`Inline`]. With no
-    /// shortcut, it is longer than any bytes.
+    /// The place of the filter's last byte, given an [`Inline`]. With no shortcut, it is past the end
+    /// of any bytes.
+    last: usize,
+    /// The length of the payload: one line or more, which end by `last`.
     len: usize,
 }
 
 impl Shortcut {
-    pub(crate) const NONE: Self = Self { len: usize::MAX };
+    pub(crate) const NONE: Self = Self { last: usize::MAX, len: 0 };
 
-    /// For a filter that starts with `len` bytes of lines.
+    /// For a filter of `filter_len` bytes, whose first `len` are its payload.
     #[inline(always)]
-    pub(crate) fn new(backend: Backend, len: usize) -> Self {
-        let is_lines = len > 0 && len.is_multiple_of(64);
-        if is_lines && Inline::on(backend).is_some() { Self { len } } else { Self::NONE }
+    pub(crate) fn new(backend: Backend, filter_len: usize, len: usize) -> Self {
+        let is_lines = len > 0 && len.is_multiple_of(64) && len <= filter_len;
+        let kernels = Inline::on(backend).filter(|_| is_lines);
+        kernels.map_or(Self::NONE, |_| Self { last: filter_len - 1, len })
     }
 
     /// A hash's line in a filter's `bytes`, unless there is no shortcut to it.
     #[inline(always)]
     pub(crate) fn line(self, bytes: &[u8], hash: u64) -> Option<(Inline, &Line)> {
-        if self.len > bytes.len() {
+        if self.last >= bytes.len() {
             return None;
         }
         // Choosing a byte and rounding down chooses the same line as choosing a line.

@@ -9,7 +9,7 @@ use super::fill::{PADDING, fill};
 use super::model;
 use crate::arch::{Backend, Line, wide_mul};
 use crate::build::task_sort::{self, TaskSort};
-use crate::build::{Bins, Hashes, STREAMS, Scratch, for_each, threads};
+use crate::build::{Bins, Hashes, STREAMS, Scratch, for_each, share, threads};
 use crate::error::Result;
 use crate::families::LINE;
 use crate::families::rate::Goal;
@@ -17,6 +17,10 @@ use crate::store::{addressable, resize};
 
 /// Up to this many lines are one run.
 const ONE_RUN: u64 = 2048;
+
+/// The same with no other thread to share runs with. One round of sorting is faster than two while
+/// the place that each line's keys have reached fits the second-level cache.
+const ONE_RUN_ALONE: u64 = 16_384;
 
 /// A run has `2^run_shift` lines.
 fn run_shift(lines: u64) -> u32 {
@@ -60,6 +64,13 @@ impl Solver {
         self.lines[..self.len].as_flattened()
     }
 
+    /// Copies the payload. In a large one most of that is faulting pages in, which threads can share.
+    pub(super) fn write(&self, payload: &mut [u8]) {
+        const PIECE: usize = 4 << 20;
+        let pieces = payload.chunks_mut(PIECE).zip(self.payload().chunks(PIECE));
+        share(threads(pieces.len()), pieces, |_, (to, from)| to.copy_from_slice(from));
+    }
+
     /// Builds `first` lines, or more if a rate needs them.
     pub(super) fn meet(
         &mut self,
@@ -69,8 +80,11 @@ impl Solver {
         backend: Backend,
     ) -> Result<()> {
         let (mut lines, mut step) = (first, model::first_step(first));
+        // All tries sort alike, so that they share their scratch.
+        let is_one_run = first <= ONE_RUN || first <= ONE_RUN_ALONE && threads(2) == 1;
+        let build = |this: &mut Self, lines| this.build(hashes, lines, is_one_run, backend);
         loop {
-            self.build(hashes, lines, backend)?;
+            build(self, lines)?;
             let Goal::Rate(target) = goal else { return Ok(()) };
             let rate = model::rate_of(&self.lines[..self.len]);
             if rate <= target {
@@ -82,7 +96,7 @@ impl Solver {
                 || lines + step > 2 * first + 8
                 || model::is_lopsided(&self.lines[..self.len], hashes.len())
             {
-                return if lines == first { Ok(()) } else { self.build(hashes, first, backend) };
+                return if lines == first { Ok(()) } else { build(self, first) };
             }
             lines += step;
             // Each count of lines is a new draw, so eight small steps come first.
@@ -92,11 +106,17 @@ impl Solver {
         }
     }
 
-    fn build(&mut self, hashes: Hashes, count: u64, backend: Backend) -> Result<()> {
+    fn build(
+        &mut self,
+        hashes: Hashes,
+        count: u64,
+        is_one_run: bool,
+        backend: Backend,
+    ) -> Result<()> {
         self.len = addressable(count * LINE as u64)? / LINE;
         let lines = self.lines.fit(self.len)?;
         let line_of = move |hash| wide_mul(hash, count).0 as usize;
-        if count <= ONE_RUN {
+        if is_one_run {
             resize(&mut self.workers, 1, Worker::default)?;
             let (all, count) = (hashes.all(), lines.len());
             let sort = |bins: &mut Bins, out: &mut _| match hashes.len() == all.len() {
@@ -123,11 +143,11 @@ pub(super) fn scratch(keys: u64, lines: u64) -> u64 {
     // A small filter may be unlucky until it has doubled.
     let lines = lines + lines.min(ONE_RUN) + lines / 16 + 8;
     let own = LINE as u64 * lines + 256 + 8 * PADDING as u64;
+    let one_run = 8 * keys + 4 * lines;
     if lines <= ONE_RUN {
-        return own + 8 * keys + 4 * lines;
+        return own + one_run;
     }
     let (run, runs) = (1 << run_shift(lines), lines.div_ceil(1 << run_shift(lines)));
-    let worker =
-        8 * task_sort::largest(keys, runs / 2) + 4 * run.max(ONE_RUN) + 256 + 8 * PADDING as u64;
-    own + task_sort::scratch(keys, runs) + worker * threads(runs as usize) as u64
+    let worker = 8 * task_sort::largest(keys, runs / 2) + 4 * run + 256 + 8 * PADDING as u64;
+    own + one_run.max(task_sort::scratch(keys, runs) + worker * threads(runs as usize) as u64)
 }

@@ -42,6 +42,7 @@ impl Design for Xor {
         reach: Some(Reach { least_bits: 5.0, most_bits: 64.0, lowest_fpr: 1e-7 }),
         unit: LINE as u64,
         partitions: true,
+        uses_threads: true,
         counts_collisions: true,
         ..Facts::PLAIN
     };
@@ -109,7 +110,7 @@ impl Design for Xor {
     }
 
     fn write(solver: &Solver, _: Backend, _: u8, _: Hashes, _: Shape, payload: &mut [u8]) {
-        payload.copy_from_slice(solver.payload());
+        solver.write(payload);
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 //! hashing would save a multiplication, but repeats positions in small filters.
 
 use super::{Basis, Design, Facts, Payload, Reach, Scale, Shape, Source};
-use crate::arch::{Backend, pipeline, prefetch, wide_mul};
+use crate::arch::{Backend, pipeline, prefetch_in, wide_mul};
 use crate::build::Hashes;
 use crate::error::{Error, Result};
 use crate::families::rate::{Goal, LOWEST_FPR, with_collisions};
@@ -91,7 +91,8 @@ impl Design for Classic {
 
     fn prefetch<'a>(source: impl Source<'a>, k: u8, hash: u64) {
         let payload = source.bytes();
-        positions(hash, k.min(PREFETCHED), payload.len()).for_each(|(at, _)| prefetch(payload, at));
+        positions(hash, k.min(PREFETCHED), payload.len())
+            .for_each(|(at, _)| prefetch_in(payload, at));
     }
 
     fn rate(Payload { bytes, k, keys, .. }: Payload, basis: Basis) -> f64 {

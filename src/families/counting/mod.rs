@@ -8,7 +8,7 @@ use super::blocked::{Blocked, model};
 use super::{Basis, Design, Facts, LINE, Payload, Source};
 use crate::arch::kernels::bloom::with_k;
 use crate::arch::kernels::bloom_scalar::positions;
-use crate::arch::{Backend, Line, pipeline, prefetch, wide_mul};
+use crate::arch::{Backend, Line, pipeline, prefetch_in, wide_mul};
 use crate::error::{Error, Result};
 
 pub(crate) const BLOCK: usize = 4 * LINE;
@@ -52,7 +52,7 @@ impl Design for Counting {
     #[inline(always)]
     fn prefetch<'a>(source: impl Source<'a>, _: u8, hash: u64) {
         let start = block_number(source.bytes(), hash) * BLOCK;
-        (0..BLOCK / LINE).for_each(|line| prefetch(source.bytes(), start + line * LINE));
+        (0..BLOCK / LINE).for_each(|line| prefetch_in(source.bytes(), start + line * LINE));
     }
 
     /// It is read off the counters: a key count says nothing of those that removed keys left stuck.

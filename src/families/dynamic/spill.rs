@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::hint::select_unpredictable;
 
-use crate::arch::{prefetch, wide_mul};
+use crate::arch::{prefetch_near, wide_mul};
 use crate::error::Result;
 use crate::store::reserve_exact;
 
@@ -70,7 +70,7 @@ impl<B: AsRef<[u8]>> Spill<B> {
     #[inline(always)]
     pub(crate) fn prefetch(&self, number: u64) {
         let start = self.near(number).0.saturating_sub(1) * self.width;
-        (0..=2 * self.width).for_each(|line| prefetch(self.as_bytes(), start + 64 * line));
+        (0..=2 * self.width).for_each(|line| prefetch_near(self.as_bytes(), start + 64 * line));
     }
 
     /// How many are smaller than `number`.

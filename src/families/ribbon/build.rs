@@ -23,7 +23,7 @@ use super::model;
 use super::sort::{ONE_PASS, Offered, Sorter, Stretches};
 use crate::arch::kernels::ribbon_band::Band;
 use crate::arch::{Backend, dispatch};
-use crate::build::{Hashes, Scratch, for_each, threads};
+use crate::build::{Hashes, Scratch, for_each, share, threads};
 use crate::error::{Error, Result};
 use crate::families::rate::Goal;
 use crate::families::{Region, Shape};
@@ -238,13 +238,10 @@ impl Solver {
             let from = core::mem::replace(&mut start, end);
             (from.0..end.0, from.1..end.1, stored)
         });
-        let workers = &mut vec![(); threads(self.cuts.len() + 1)];
-        for_each(pieces, workers, |(), _, (blocks, rows, stored)| {
+        share(threads(self.cuts.len() + 1), pieces, |_, (blocks, rows, stored)| {
             let rows = (&all_rows[rows.clone()], &self.fingerprints[rows]);
             dispatch!(backend, |s| write_blocks(s, (shape, &self.buckets), rows, blocks, stored));
-            Ok(())
-        })
-        .expect("no task fails");
+        });
     }
 }
 

@@ -72,6 +72,7 @@ impl<const W: usize> Design for Bumped<W> {
         // A batch reaches all of it by 32-bit offsets.
         most_bytes: Words::MAX_BYTES,
         partitions: true,
+        uses_threads: true,
         counts_collisions: false,
     };
 

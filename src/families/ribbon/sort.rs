@@ -3,14 +3,13 @@
 //!
 //! A large layer is first spread over stretches of buckets, each of which is then sorted in cache.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::slice::IterMut;
 
 use super::layout::{KEPT_RANKS, place, remix};
 use crate::arch::prefetch;
-use crate::build::{Bins, Hashes, STREAMS, Scratch, for_each, without_repeats};
+use crate::build::{Bins, Hashes, STREAMS, Scratch, share, without_repeats};
 use crate::error::Result;
 use crate::store::{reserve, resize};
 
@@ -129,11 +128,9 @@ impl Stretches {
         let shift = buckets.ilog2().saturating_sub(STREAMS.ilog2() - 1).max(10);
         let mut counts = Vec::new();
         resize(&mut counts, keys.parts(), || [0; STREAMS])?;
-        // Units take no memory.
-        for_each(&mut counts, &mut vec![(); keys.parts()], |(), part, counts| {
+        share(keys.parts(), &mut counts, |part, counts| {
             keys.part(part).for_each(|mixed| counts[stretch_of(mixed, buckets, shift)] += 1);
-            Ok(())
-        })?;
+        });
         Ok(Self { buckets, shift, longest: (2 * (keys.len() / buckets as usize)) << shift, counts })
     }
 
@@ -173,15 +170,15 @@ impl Stretches {
         }
         let (buckets, shift) = (self.buckets, self.shift);
         let places = places.as_chunks_mut::<STREAMS>().0;
-        for_each(places, &mut vec![(); keys.parts()], |(), part, places| {
+        share(keys.parts(), places, |part, places| {
             keys.part(part).for_each(|mixed| {
                 let place = &mut places[stretch_of(mixed, buckets, shift)];
                 // Hundreds of streams are too many for the CPU to follow by itself.
                 prefetch(bytemuck::cast_slice(place.as_slice()), 128);
                 *place.next().expect("the key was counted") = mixed;
             });
-            Ok(())
-        })
+        });
+        Ok(())
     }
 }
 
