@@ -12,7 +12,8 @@ use super::lines::{self, LINE};
 use super::{Basis, Design, Facts, Payload, Reach, Scale, Shape, Source, Whole};
 use crate::arch::kernels::bloom::{self, with_k};
 use crate::arch::{
-    Backend, Inline, LEAD, Line, Simd, dispatch, dispatch_one, pick, prefetch, worth_prefetching,
+    Backend, Inline, LEAD, Line, Simd, dispatch, dispatch_one, is_far, pick, prefetch,
+    worth_prefetching,
 };
 use crate::build::Hashes;
 use crate::error::{Error, Result};
@@ -95,8 +96,9 @@ impl Design for Blocked {
         hashes: &[u64],
         out: &mut [bool],
     ) {
-        // Over partitions, whole-line vectors take a seventh longer on Zen 4.
-        let backend = if k == 8 && S::WHOLE { backend } else { backend.without_masks() };
+        // Over partitions or out of cache, whole-line vectors take a seventh longer on Zen 4.
+        let is_plain = k == 8 && S::WHOLE && !is_far(source.bytes());
+        let backend = if is_plain { backend } else { backend.without_masks() };
         with_k!(k, |K| dispatch!(backend, |s| lines::probe_batch(
             source,
             hashes,
