@@ -12,9 +12,6 @@ const MOST: usize = 64;
 const FIRST_OF_FEW: usize = 24;
 const FIRST_OF_MANY: usize = 1;
 
-/// The filters that are prefetched beyond a full batch, to keep memory busy while that is tested.
-const BEYOND: usize = 24;
-
 /// The answers of all the filters for one hash, in order.
 ///
 /// A loop that acts on each answer before it asks the next filter waits for one cache miss after
@@ -90,7 +87,7 @@ fn probe_next<'a, F: HashFilter + ?Sized + 'a>(
     hash: KeyHash,
     tag: u8,
 ) -> (u64, usize) {
-    let (mut later, beyond) = (filters.clone(), if most == MOST { BEYOND } else { 0 });
+    let mut later = filters.clone();
     let Some(first) = later.next() else { return (0, 0) };
     let Located { line, kernel, backend } = first.locate(hash);
     let mut located = 1_usize;
@@ -105,13 +102,12 @@ fn probe_next<'a, F: HashFilter + ?Sized + 'a>(
             (*line, located) = (found.line, located + 1);
         }
         if kernels == kernel as u8 && other_tags == 0 {
-            later.clone().take(beyond).for_each(|filter| filter.prefetch(hash));
             *filters = later;
             let eights = &lines.as_chunks().0[..located.div_ceil(8)];
             return (kernel.test(backend, eights, hash.to_raw()), located);
         }
     }
-    for filter in later.take(most + beyond - located) {
+    for filter in later.take(most - located) {
         filter.locate(hash);
     }
     let (mut answers, mut count) = (0, 0);

@@ -62,8 +62,9 @@ fn typical(mut samples: Vec<f64>) -> f64 {
 fn build<'a>(workload: &Workload, contenders: &'a [Contender]) -> Vec<Entry<'a>> {
     let members = workload.members();
     let build = |contender: &Contender| (contender.build)(&members, workload.keys);
+    let is_cached = members.len() <= 1_000_000;
     let first = |contender: &'a Contender| {
-        if workload.builds == 1 && contender.cases.contains(&Case::Build) {
+        if !is_cached && contender.cases.contains(&Case::Build) {
             machine::warm_memory(members.len());
         }
         let (filters, time) = build(contender);
@@ -74,9 +75,13 @@ fn build<'a>(workload: &Workload, contenders: &'a [Contender]) -> Vec<Entry<'a>>
     let mut entries: Vec<Entry> = contenders.iter().map(first).collect();
     for _ in 1..workload.builds {
         for entry in entries.iter_mut().filter(|entry| entry.times.contains_key(&Case::Build)) {
-            // The first brings the code and the hashes into cache, as a probe's warm-up does.
-            let [_warm_up, time] = [(); 2].map(|()| build(entry.contender).1);
-            entry.record(Case::Build, time, members.len());
+            if is_cached {
+                // This brings the code and the hashes into cache, as a probe's warm-up does.
+                build(entry.contender);
+            } else {
+                machine::warm_memory(members.len());
+            }
+            entry.record(Case::Build, build(entry.contender).1, members.len());
         }
     }
     entries

@@ -51,7 +51,7 @@ pub fn workloads(rounds: usize, shrink: usize, smoke: bool) -> [Workload; 5] {
         of(CACHED, 1, 100_000, rounds, 1 << 16),
         of(LARGE_TABLE, 1, 1_000_000, rounds.div_ceil(8), 1 << 16),
         of(MANY, 1024 / shrink, 100_000, 1, 1 << 22),
-        of(LARGE, 1, 100_000_000 / shrink, 1, 1 << 22),
+        of(LARGE, 1, 100_000_000 / shrink, rounds.div_ceil(10), 1 << 22),
     ]
 }
 
