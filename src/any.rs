@@ -42,8 +42,10 @@ pub struct AnyFilter<B = Buffer> {
     footer: Footer,
     /// The way to a line, if the filter is a whole one of a family that has a shared [`Kernel`].
     shortcut: Shortcut,
-    // The other probes that inline into a caller. As one enum they would cost it a jump table.
+    /// Present if it is a partitioned one of such a family. As one enum with the next, this would
+    /// cost each probe a jump table.
     routed_lines: Option<Inline>,
+    /// Present if it is a [`Family::Ribbon`], whole or partitioned.
     ribbon: Option<Inline>,
 }
 
@@ -159,7 +161,7 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
         Whole { bytes: self.trailer.body(self.as_bytes()), region: self.region }
     }
 
-    /// A ribbon's region bounds it, so its probes are spared working out where the body ends.
+    /// A ribbon's region bounds it, so its probes need not work out where the body ends.
     #[inline(always)]
     fn whole_ribbon(&self) -> Whole<'_> {
         Whole { bytes: self.as_bytes(), region: self.region }
@@ -196,6 +198,12 @@ fn check(bytes: &[u8]) -> Result<Trailer> {
     Ok(trailer)
 }
 
+#[inline(always)]
+fn ribbon<'a>(source: impl Source<'a>, kernels: Inline, backend: Backend, hash: u64) -> bool {
+    source.region(hash).contains_inline(kernels, backend, source.bytes(), hash)
+}
+
+/// The probes that do not inline.
 #[inline(never)]
 fn contains<'a>(
     source: impl Source<'a>,
@@ -207,12 +215,7 @@ fn contains<'a>(
     with_design!(family, |D| call::<D>(source, backend, k, hash))
 }
 
-#[inline(always)]
-fn ribbon<'a>(source: impl Source<'a>, kernels: Inline, backend: Backend, hash: u64) -> bool {
-    source.region(hash).contains_inline(kernels, backend, source.bytes(), hash)
-}
-
-/// A probe that does not inline. A function for each kind saves only the registers that it needs.
+/// A function for each family saves only the registers that it needs.
 #[inline(never)]
 fn call<'a, D: Design>(source: impl Source<'a>, backend: Backend, k: u8, hash: u64) -> bool {
     D::contains(source, backend, k, hash)

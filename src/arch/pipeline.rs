@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 /// How many keys lie between a prefetch and the probe that needs it. Zen 5 keeps over a hundred
 /// cache misses in flight, and takes twice as long with a lead of 32. A core with fewer loses
-/// nothing, since the lines that wait are a quarter of its first-level cache.
+/// nothing, since the lines that wait are only 8 KiB.
 pub(crate) const LEAD: usize = 128;
 
 /// Whether a batch should prefetch from a filter of `bytes` bytes. A small one stays in the
@@ -21,7 +21,8 @@ pub fn prefetch(bytes: &[u8], offset: usize) {
     prefetch_to::<false>(bytes, offset);
 }
 
-/// As [`prefetch`], for a line that is likely to be in the second-level cache already.
+/// As [`prefetch`], all the way to the first-level cache. It suits a line that is likely to be in the
+/// second already, and a probe so long that few misses are in flight.
 #[inline(always)]
 pub(crate) fn prefetch_near(bytes: &[u8], offset: usize) {
     prefetch_to::<true>(bytes, offset);

@@ -5,7 +5,7 @@ use super::{Shape, Source};
 use crate::arch::Backend;
 use crate::build::Hashes;
 use crate::error::Result;
-use crate::probe::{Kernel, Located};
+use crate::probe::Kernel;
 
 /// What is fixed about a family.
 pub(crate) struct Facts {
@@ -163,16 +163,6 @@ pub(crate) trait Design {
     #[inline(always)]
     fn kernel(_k: u8) -> Kernel {
         Kernel::Own
-    }
-
-    /// As [`prefetch`](Self::prefetch), and names the line if a shared kernel can test it.
-    #[inline(always)]
-    fn locate<'a>(source: impl Source<'a>, backend: Backend, k: u8, hash: u64) -> Located<'a> {
-        Self::prefetch(source, k, hash);
-        match Self::kernel(k) {
-            Kernel::Own => Located::ELSEWHERE,
-            kernel => Located { line: source.line(hash), kernel, backend },
-        }
     }
 
     fn rate(payload: Payload, basis: Basis) -> f64;

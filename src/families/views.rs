@@ -61,7 +61,8 @@ macro_rules! typed_probes {
             #[inline(always)]
             fn fetch(&self, hash: u64) -> Located<'_> {
                 let Some((_, line)) = self.shortcut.line(self.as_bytes(), hash) else {
-                    return $design::locate(self.source(), self.backend, self.trailer.k, hash);
+                    $design::prefetch(self.source(), self.trailer.k, hash);
+                    return Located::ELSEWHERE;
                 };
                 prefetch_line(line);
                 Located { line, kernel: $kernel, backend: self.backend }
@@ -217,9 +218,10 @@ impl<B: AsRef<[u8]>> Ribbon<B> {
     #[inline(always)]
     fn fetch(&self, hash: u64) -> Located<'_> {
         if self.trailer.family == Family::Ribbon {
-            Bumped::<2>::locate(self.source(), self.backend, 0, hash)
+            Bumped::<2>::prefetch(self.source(), 0, hash);
         } else {
-            Bumped::<4>::locate(self.source(), self.backend, 0, hash)
+            Bumped::<4>::prefetch(self.source(), 0, hash);
         }
+        Located::ELSEWHERE
     }
 }

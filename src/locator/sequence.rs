@@ -11,7 +11,7 @@
 use alloc::vec::Vec;
 use core::hint::select_unpredictable;
 
-use crate::arch::{Select, prefetch};
+use crate::arch::{Select, prefetch_near};
 
 const STRIDE: usize = 128;
 
@@ -153,11 +153,11 @@ impl Shape {
         let high = self.buckets_at() + (bucket + rank) / 8;
         let low = self.lows_at() + rank * self.width as usize / 8;
         for at in [bucket / STRIDE * 2, high.wrapping_sub(24), high + 8] {
-            prefetch(bytes, at);
+            prefetch_near(bytes, at);
         }
         // In a full page, the guess is some twenty numbers out.
         for at in [low.wrapping_sub(64), low, low + 64] {
-            prefetch(bytes, at);
+            prefetch_near(bytes, at);
         }
         rank
     }

@@ -6,7 +6,8 @@
 use super::{bloom, ribbon_window, xor_line};
 use crate::arch::{Backend, Isa, Line, dispatch_one, wide_mul};
 
-/// Proof that the kernels here can run, and will inline.
+/// Proof that the kernels here can run, and will inline. They are in assembly, or there is no
+/// choice of back end to make.
 #[derive(Clone, Copy)]
 pub(crate) struct Inline(());
 

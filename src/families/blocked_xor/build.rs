@@ -151,3 +151,24 @@ pub(super) fn scratch(keys: u64, lines: u64) -> u64 {
     let worker = 8 * task_sort::largest(keys, runs / 2) + 4 * run + 256 + 8 * PADDING as u64;
     own + one_run.max(task_sort::scratch(keys, runs) + worker * threads(runs as usize) as u64)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::key::KeyHash;
+
+    #[test]
+    fn one_run_and_many_give_the_same_lines() {
+        // With no repeats, with adjacent ones, and with one key so often that it crowds its run.
+        let keys: [fn(u64) -> u64; 3] = [|i| i, |i| i / 2, |i| if i % 9 == 0 { 0 } else { i }];
+        for key in keys {
+            let all: Vec<_> = (0..200_000).map(|i| KeyHash::of_u64(key(i)).to_raw()).collect();
+            let [one, many] = [true, false].map(|is_one_run| {
+                let (mut solver, backend) = (Solver::default(), Backend::best());
+                solver.build(Hashes::new(&all, backend), 3000, is_one_run, backend).unwrap();
+                solver.payload().to_vec()
+            });
+            assert!(one == many);
+        }
+    }
+}
