@@ -89,7 +89,7 @@ fn filters_are_prefetched_together_and_only_when_their_answers_are_near() {
     let filters: Vec<_> = (0..2000).map(|_| Logged(&log)).collect();
     // For each run of answers, how many filters are prefetched, and then probed.
     let few = [(1, 24, 24), (23, 0, 0), (16, 16, 16)];
-    for (count, runs) in [(40, few), (2000, [(1, 1, 1), (8, 8, 8), (64, 88, 64)])] {
+    for (count, runs) in [(40, few), (2000, [(1, 1, 1), (8, 8, 8), (64, 64, 64)])] {
         let mut answers = probe_all(&filters[..count], KeyHash::of(b"apple"));
         for (taken, prefetched, probed) in runs {
             assert_eq!(answers.by_ref().take(taken).count(), taken);

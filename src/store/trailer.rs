@@ -59,7 +59,7 @@ pub enum Family {
     /// Blocked Bloom with a counter for each bit, as a [`CountingBloom`](crate::CountingBloom)
     /// stores it. No spec has this family.
     Counting = 5,
-    /// A small linear system in each cache line: probes as fast as Bloom's, in a quarter less memory.
+    /// A small linear system in each cache line: one line a probe, in a quarter less memory than Bloom.
     BlockedXor = 6,
     /// A filter for ranges of keys. It has a spec and a type of its own.
     Scan = 7,
