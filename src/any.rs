@@ -14,7 +14,7 @@ use crate::families::{
 use crate::key::{KeyColumns, KeyHash, PrefixRule};
 use crate::partitioned::layout::{Footer, Partitions};
 use crate::probe::{Filter, HashFilter, Kernel, Located, probes_by_key};
-use crate::store::{Buffer, Family, Routing, Trailer, stored_filter};
+use crate::store::{Buffer, Family, Routing, Trailer, stored_facts, stored_filter};
 
 /// Any stored filter that needs only a key's hash, as a view of its bytes: every family, whole or
 /// partitioned by hash. `B` is whatever holds the bytes: `&[u8]`, `Bytes`, `Arc<[u8]>`, a memory
@@ -49,7 +49,7 @@ pub struct AnyFilter<B = Buffer> {
     ribbon: Option<Inline>,
 }
 
-stored_filter!(AnyFilter, find_shortcut);
+stored_filter!(AnyFilter);
 
 impl<B: AsRef<[u8]>> AnyFilter<B> {
     #[inline(always)]
@@ -172,6 +172,8 @@ impl<B: AsRef<[u8]>> AnyFilter<B> {
         Partitions::new(self.as_bytes(), self.footer)
     }
 }
+
+stored_facts!(AnyFilter, find_shortcut);
 
 /// The trailer, if the bytes pass as a whole filter of this family, whose design is `D`.
 #[inline(always)]

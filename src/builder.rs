@@ -200,6 +200,43 @@ impl Builder {
         });
     }
 
+    /// Builds a filter, and clears the builder for the next one.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). The keys are then kept.
+    pub fn finish(&mut self) -> Result<AnyFilter> {
+        self.build().inspect(|_| self.clear())
+    }
+
+    /// As [`finish`](Self::finish), but appends the filter to `out` and returns its length. It
+    /// probes fastest if it is later read to a multiple of 64 bytes in memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). The keys are then kept, and `out` is unchanged.
+    pub fn finish_into(&mut self, out: &mut Vec<u8>) -> Result<usize> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.writer.append(self.collected.hashes().all(), out).inspect(|_| self.clear())
+    }
+
+    /// Builds a filter and keeps the keys, so that more can follow.
+    ///
+    /// # Errors
+    ///
+    /// As [`Spec::build`], or if a key could not be added since the last [`clear`](Self::clear).
+    pub fn build(&mut self) -> Result<AnyFilter> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.writer.filter(self.collected.hashes().all())
+    }
+
+    /// Forgets the keys, their kinds and any failure, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.writer.description.clear();
+        self.collected.clear();
+        self.failure = None;
+    }
+
     #[inline(always)]
     fn attempt(&mut self, add: impl FnOnce(&Spec, &mut Collected) -> Result<()>) {
         if self.failure.is_none()
@@ -245,43 +282,6 @@ impl Builder {
     /// The spec that filters are built to.
     pub fn spec(&self) -> Spec {
         self.writer.spec
-    }
-
-    /// Builds a filter and keeps the keys, so that more can follow.
-    ///
-    /// # Errors
-    ///
-    /// As [`Spec::build`], or if a key could not be added since the last [`clear`](Self::clear).
-    pub fn build(&mut self) -> Result<AnyFilter> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        self.writer.filter(self.collected.hashes().all())
-    }
-
-    /// Builds a filter, and clears the builder for the next one.
-    ///
-    /// # Errors
-    ///
-    /// As [`build`](Self::build). The keys are then kept.
-    pub fn finish(&mut self) -> Result<AnyFilter> {
-        self.build().inspect(|_| self.clear())
-    }
-
-    /// As [`finish`](Self::finish), but appends the filter to `out` and returns its length. It
-    /// probes fastest if it is later read to a multiple of 64 bytes in memory.
-    ///
-    /// # Errors
-    ///
-    /// As [`build`](Self::build). The keys are then kept, and `out` is unchanged.
-    pub fn finish_into(&mut self, out: &mut Vec<u8>) -> Result<usize> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        self.writer.append(self.collected.hashes().all(), out).inspect(|_| self.clear())
-    }
-
-    /// Forgets the keys, their kinds and any failure, and keeps the memory.
-    pub fn clear(&mut self) {
-        self.writer.description.clear();
-        self.collected.clear();
-        self.failure = None;
     }
 
     /// Picks the instruction set for building and for the filters built, for tests and benchmarks.

@@ -11,12 +11,14 @@
 //! A generation grows by writing one shard anew, a third larger or split in two. A shard has some tens
 //! of thousands of keys at any size of the filter, which bounds the work of an insert.
 
-mod batches;
 mod contents;
 mod filter;
 mod generation;
 mod plan;
 mod saving;
 mod shard;
+
+// Rustdoc lists methods in the order of their files, so this follows the constructors.
+mod batches;
 
 pub use filter::DynamicFilter;

@@ -7,7 +7,7 @@ use super::{Design, Region, Source, Whole, prefetch_line, shortcut};
 use crate::arch::{Backend, Shortcut};
 use crate::error::Result;
 use crate::probe::{Kernel, Located};
-use crate::store::{Buffer, Family, Trailer, stored_filter};
+use crate::store::{Buffer, Family, Trailer, stored_facts, stored_filter};
 
 #[cold]
 #[inline(never)]
@@ -141,7 +141,8 @@ pub struct BlockedXor<B = Buffer> {
     shortcut: Shortcut,
 }
 
-stored_filter!(BlockedXor, find_shortcut);
+stored_filter!(BlockedXor);
+stored_facts!(BlockedXor, find_shortcut);
 typed_probes!(BlockedXor, Family::BlockedXor, Xor, Kernel::Xor);
 
 /// A blocked Bloom filter, as a view of its stored bytes. A probe reads one cache line.
@@ -163,7 +164,8 @@ pub struct BlockedBloom<B = Buffer> {
     shortcut: Shortcut,
 }
 
-stored_filter!(BlockedBloom, find_shortcut);
+stored_filter!(BlockedBloom);
+stored_facts!(BlockedBloom, find_shortcut);
 typed_probes!(BlockedBloom, Family::Blocked, Blocked, Kernel::Bloom);
 
 /// A ribbon filter of either width, as a view of its stored bytes.
@@ -187,6 +189,7 @@ pub struct Ribbon<B = Buffer> {
 }
 
 stored_filter!(Ribbon);
+stored_facts!(Ribbon);
 typed_probes!(Ribbon);
 
 impl<B: AsRef<[u8]>> Ribbon<B> {

@@ -14,12 +14,14 @@
 mod builder;
 mod directory;
 mod index;
-mod merge;
 mod page;
 mod sequence;
 mod sort;
 mod view;
 mod writer;
+
+// Rustdoc lists methods in the order of their files, so this follows the constructors.
+mod merge;
 
 pub use builder::LocatorBuilder;
 pub use index::LocatorIndex;

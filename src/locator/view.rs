@@ -9,7 +9,7 @@ use crate::arch::{Backend, Select, check_lengths, dispatch, dispatch_one, pipeli
 use crate::error::Result;
 use crate::key::KeyHash;
 use crate::probe::{Filter, HashFilter, probes_by_key};
-use crate::store::{Buffer, Trailer, stored_filter};
+use crate::store::{Buffer, Trailer, stored_facts, stored_filter};
 
 /// The lookups between a prefetch and its use. Each has several lines in flight.
 const LEAD: usize = 16;
@@ -122,6 +122,8 @@ impl<B: AsRef<[u8]>> Locator<B> {
         Pages { bytes: self.as_bytes(), directory: self.footer.directory(self.as_bytes()) }
     }
 }
+
+stored_facts!(Locator);
 
 #[derive(Clone, Copy)]
 struct Pages<'a> {

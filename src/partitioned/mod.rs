@@ -12,7 +12,6 @@
 mod bounds;
 pub(crate) mod by_hash;
 mod diagnose;
-mod fetched;
 mod index;
 pub(crate) mod layout;
 mod order;
@@ -20,6 +19,9 @@ mod parts;
 mod range_builder;
 mod range_filter;
 mod reads;
+
+// Rustdoc lists methods in the order of their files, so this follows the constructors.
+mod fetched;
 
 pub use index::{Lookup, PartitionIndex};
 pub use order::{Bytewise, KeyOrder};

@@ -154,6 +154,40 @@ impl<O: KeyOrder> RangeBuilder<O> {
         self.add_key(key, Some(prefix_len), out)
     }
 
+    /// Appends the rest of the filter to `out`: the last partition, and the index.
+    ///
+    /// Returns where the index lies, counted from the filter's start. It runs to the filter's end.
+    /// A reader that is told this needs no [`locate`](crate::PartitionIndex::locate).
+    ///
+    /// # Errors
+    ///
+    /// If memory or a limit ran out, now or earlier.
+    pub fn finish_into(mut self, out: &mut Vec<u8>) -> Result<Range<u64>> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        self.close_partition(None, out)?;
+        let bounds = Bounds { ends: &self.text_ends, text: &self.text };
+        let heads = if is_bytewise(&self.order) { bounds.make_heads()? } else { Vec::new() };
+        let lens = self.prefix_lens.given_bare(self.longest_bare).to_bytes();
+        let (text, description) = ([&self.text[..], &lens, &heads], self.description);
+        let trailer = self.spec.trailer(self.keys, Some(Routing::Range)).describing(&description);
+        let text_len = text_len(text.map(<[u8]>::len).into_iter().chain([description.len()]))?;
+        let partitions = self.entries.len() as u32;
+        let footer = Footer { payload_len: self.payload_len, partitions, text_len };
+        let index = out.claim(footer.index_len(&trailer))?;
+        let mut at = 0;
+        let tables = [bytemuck::cast_slice(&self.entries), self.text_ends.as_flattened()];
+        for part in tables.into_iter().chain(text) {
+            index[at..][..part.len()].copy_from_slice(part);
+            at += part.len();
+        }
+        footer.write(index, &description, &trailer);
+        trailer.seal_with(index, |covered| {
+            self.checksum.update(covered);
+            self.checksum.digest()
+        });
+        Ok(footer.payload_len..footer.payload_len + index.len() as u64)
+    }
+
     /// As [`Builder::describe`](crate::Builder::describe).
     ///
     /// # Errors
@@ -245,40 +279,6 @@ impl<O: KeyOrder> RangeBuilder<O> {
         }
         self.collected.clear();
         Ok(())
-    }
-
-    /// Appends the rest of the filter to `out`: the last partition, and the index.
-    ///
-    /// Returns where the index lies, counted from the filter's start. It runs to the filter's end.
-    /// A reader that is told this needs no [`locate`](crate::PartitionIndex::locate).
-    ///
-    /// # Errors
-    ///
-    /// If memory or a limit ran out, now or earlier.
-    pub fn finish_into(mut self, out: &mut Vec<u8>) -> Result<Range<u64>> {
-        self.failure.take().map_or(Ok(()), Err)?;
-        self.close_partition(None, out)?;
-        let bounds = Bounds { ends: &self.text_ends, text: &self.text };
-        let heads = if is_bytewise(&self.order) { bounds.make_heads()? } else { Vec::new() };
-        let lens = self.prefix_lens.given_bare(self.longest_bare).to_bytes();
-        let (text, description) = ([&self.text[..], &lens, &heads], self.description);
-        let trailer = self.spec.trailer(self.keys, Some(Routing::Range)).describing(&description);
-        let text_len = text_len(text.map(<[u8]>::len).into_iter().chain([description.len()]))?;
-        let partitions = self.entries.len() as u32;
-        let footer = Footer { payload_len: self.payload_len, partitions, text_len };
-        let index = out.claim(footer.index_len(&trailer))?;
-        let mut at = 0;
-        let tables = [bytemuck::cast_slice(&self.entries), self.text_ends.as_flattened()];
-        for part in tables.into_iter().chain(text) {
-            index[at..][..part.len()].copy_from_slice(part);
-            at += part.len();
-        }
-        footer.write(index, &description, &trailer);
-        trailer.seal_with(index, |covered| {
-            self.checksum.update(covered);
-            self.checksum.digest()
-        });
-        Ok(footer.payload_len..footer.payload_len + index.len() as u64)
     }
 }
 

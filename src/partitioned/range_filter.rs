@@ -69,26 +69,6 @@ impl<B: AsRef<[u8]>, O: KeyOrder> RangeFilter<B, O> {
         Ok(Self { index: PartitionIndex::open_unverified_with_order(bytes, order)? })
     }
 
-    /// The bytes to store.
-    pub fn as_bytes(&self) -> &[u8] {
-        self.index.bytes.as_ref()
-    }
-
-    /// Gives back what holds the bytes.
-    pub fn into_bytes(self) -> B {
-        self.index.bytes
-    }
-
-    /// The index, which knows the family and counts the keys and the partitions.
-    pub fn index(&self) -> &PartitionIndex<B, O> {
-        &self.index
-    }
-
-    /// Picks the instruction set, for tests and benchmarks. The [index](Self::index) says which it is.
-    pub fn set_backend(&mut self, backend: Backend) {
-        self.index.set_backend(backend);
-    }
-
     /// Whether any key may start with this prefix. It is cut to the longest form that the spec's
     /// [`PrefixRule`](crate::PrefixRule) stored, and with no such form the answer is maybe.
     ///
@@ -111,6 +91,26 @@ impl<B: AsRef<[u8]>, O: KeyOrder> RangeFilter<B, O> {
         self.index.resolve(Lookup::Prefix(prefix)).is_none_or(|(mut partitions, hash)| {
             partitions.any(|number| self.partition_contains(number, hash))
         })
+    }
+
+    /// The bytes to store.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.index.bytes.as_ref()
+    }
+
+    /// Gives back what holds the bytes.
+    pub fn into_bytes(self) -> B {
+        self.index.bytes
+    }
+
+    /// The index, which knows the family and counts the keys and the partitions.
+    pub fn index(&self) -> &PartitionIndex<B, O> {
+        &self.index
+    }
+
+    /// Picks the instruction set, for tests and benchmarks. The [index](Self::index) says which it is.
+    pub fn set_backend(&mut self, backend: Backend) {
+        self.index.set_backend(backend);
     }
 
     /// The partition of a key and its hash, unless the filter takes another hash.

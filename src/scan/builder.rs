@@ -74,6 +74,46 @@ impl ScanBuilder {
         }
     }
 
+    /// Builds a filter, and clears the builder for the next one.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). The keys are then kept.
+    pub fn finish(&mut self) -> Result<ScanFilter> {
+        self.build().inspect(|_| self.clear())
+    }
+
+    /// As [`finish`](Self::finish), but appends the filter to `out` and returns its length.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build). The keys are then kept, and `out` is unchanged.
+    pub fn finish_into(&mut self, out: &mut Vec<u8>) -> Result<usize> {
+        let start = out.len();
+        self.write(out)?;
+        self.clear();
+        Ok(out.len() - start)
+    }
+
+    /// Builds a filter and keeps the keys, so that more can follow.
+    ///
+    /// # Errors
+    ///
+    /// Past 4,000,000,000 keys; if memory ran out, now or since the last [`clear`](Self::clear); or
+    /// if the keys times the span are more than 2^60 times the spec's rate.
+    pub fn build(&mut self) -> Result<ScanFilter> {
+        let mut buffer = Buffer::zeroed(0)?;
+        self.write(&mut buffer)?;
+        ScanFilter::open_unverified(buffer)
+    }
+
+    /// Forgets the keys, their kinds and any failure, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.input.clear();
+        self.description.clear();
+        self.failure = None;
+    }
+
     /// Records the kinds of value that keys were made from, as
     /// [`Builder::describe`](crate::Builder::describe) does.
     ///
@@ -106,46 +146,6 @@ impl ScanBuilder {
     /// The spec that filters are built to.
     pub fn spec(&self) -> ScanSpec {
         self.spec
-    }
-
-    /// Builds a filter and keeps the keys, so that more can follow.
-    ///
-    /// # Errors
-    ///
-    /// Past 4,000,000,000 keys; if memory ran out, now or since the last [`clear`](Self::clear); or
-    /// if the keys times the span are more than 2^60 times the spec's rate.
-    pub fn build(&mut self) -> Result<ScanFilter> {
-        let mut buffer = Buffer::zeroed(0)?;
-        self.write(&mut buffer)?;
-        ScanFilter::open_unverified(buffer)
-    }
-
-    /// Builds a filter, and clears the builder for the next one.
-    ///
-    /// # Errors
-    ///
-    /// As [`build`](Self::build). The keys are then kept.
-    pub fn finish(&mut self) -> Result<ScanFilter> {
-        self.build().inspect(|_| self.clear())
-    }
-
-    /// As [`finish`](Self::finish), but appends the filter to `out` and returns its length.
-    ///
-    /// # Errors
-    ///
-    /// As [`build`](Self::build). The keys are then kept, and `out` is unchanged.
-    pub fn finish_into(&mut self, out: &mut Vec<u8>) -> Result<usize> {
-        let start = out.len();
-        self.write(out)?;
-        self.clear();
-        Ok(out.len() - start)
-    }
-
-    /// Forgets the keys, their kinds and any failure, and keeps the memory.
-    pub fn clear(&mut self) {
-        self.input.clear();
-        self.description.clear();
-        self.failure = None;
     }
 
     /// Whatever can fail comes before the sink is claimed, so a failure leaves it as it was.

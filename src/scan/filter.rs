@@ -10,7 +10,7 @@ use crate::arch::{Backend, check_lengths};
 use crate::error::{Error, Result};
 use crate::key::KeyColumns;
 use crate::probe::Filter;
-use crate::store::{Buffer, Family, Trailer, stored_filter};
+use crate::store::{Buffer, Family, Trailer, stored_facts, stored_filter};
 
 /// A filter that answers "can this file hold any key in this range?", as a view of its stored
 /// bytes. It is a [`Filter`] of single keys too. Keys are in plain bytewise order.
@@ -137,6 +137,8 @@ impl<B: AsRef<[u8]>> ScanFilter<B> {
         View { bytes: self.as_bytes(), layout: &self.layout, backend: self.backend }
     }
 }
+
+stored_facts!(ScanFilter);
 
 impl<B: AsRef<[u8]>> Filter for ScanFilter<B> {
     #[inline]

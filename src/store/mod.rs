@@ -14,4 +14,4 @@ pub(crate) use trailer::{
     FOOTER_LEN, MAX_KEYS, TRAILER_LEN, Trailer, check_hash_tag, check_key_count, verify,
 };
 pub use trailer::{Family, Routing};
-pub(crate) use view::stored_filter;
+pub(crate) use view::{stored_facts, stored_filter};

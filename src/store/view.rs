@@ -1,10 +1,9 @@
 //! What all views of stored bytes have in common.
 
 /// The methods of a filter that is a view of stored bytes. The type has the fields `bytes`,
-/// `trailer` and `backend`, and a constructor `read` that makes the constant-time checks. If
-/// more depends on the back end, a method is named that brings it up to date.
+/// `trailer` and `backend`, and a constructor `read` that makes the constant-time checks.
 macro_rules! stored_filter {
-    ($name:ident $(, $refresh:ident)?) => {
+    ($name:ident) => {
         impl<B: AsRef<[u8]>> $name<B> {
             /// Opens stored bytes, at any alignment, after checking every one against the checksum.
             ///
@@ -39,34 +38,6 @@ macro_rules! stored_filter {
             pub fn into_bytes(self) -> B {
                 self.bytes
             }
-
-            /// The kind of filter, or of its partitions.
-            pub fn family(&self) -> $crate::store::Family {
-                self.trailer.family
-            }
-
-            /// How many keys went in. Repeats may count, unless they were adjacent or many.
-            pub fn key_count(&self) -> u64 {
-                self.trailer.keys
-            }
-
-            /// Which hash the keys went in by: 0 for XXH3, or the caller's own number. Under any
-            /// other than 0, probes by key answer maybe.
-            pub fn hash_tag(&self) -> u8 {
-                self.trailer.hash_tag
-            }
-
-            /// The instruction set that probes run on.
-            pub fn backend(&self) -> $crate::arch::Backend {
-                self.backend
-            }
-
-            /// Picks the instruction set, for tests and benchmarks. In a program compiled for AVX2
-            /// or better, single probes use that regardless.
-            pub fn set_backend(&mut self, backend: $crate::arch::Backend) {
-                self.backend = backend;
-                $(self.$refresh();)?
-            }
         }
 
         impl<B: AsRef<[u8]>> AsRef<[u8]> for $name<B> {
@@ -95,3 +66,40 @@ macro_rules! stored_filter {
     };
 }
 pub(crate) use stored_filter;
+
+/// The rarer methods of such a filter. They come after its own, as rustdoc then lists them. If more
+/// depends on the back end, a method is named that brings it up to date.
+macro_rules! stored_facts {
+    ($name:ident $(, $refresh:ident)?) => {
+        impl<B: AsRef<[u8]>> $name<B> {
+            /// The kind of filter, or of its partitions.
+            pub fn family(&self) -> $crate::store::Family {
+                self.trailer.family
+            }
+
+            /// How many keys went in. Repeats may count, unless they were adjacent or many.
+            pub fn key_count(&self) -> u64 {
+                self.trailer.keys
+            }
+
+            /// Which hash the keys went in by: 0 for XXH3, or the caller's own number. Under any
+            /// other than 0, probes by key answer maybe.
+            pub fn hash_tag(&self) -> u8 {
+                self.trailer.hash_tag
+            }
+
+            /// The instruction set that probes run on.
+            pub fn backend(&self) -> $crate::arch::Backend {
+                self.backend
+            }
+
+            /// Picks the instruction set, for tests and benchmarks. In a program compiled for AVX2
+            /// or better, single probes use that regardless.
+            pub fn set_backend(&mut self, backend: $crate::arch::Backend) {
+                self.backend = backend;
+                $(self.$refresh();)?
+            }
+        }
+    };
+}
+pub(crate) use stored_facts;
