@@ -18,8 +18,7 @@ impl<'a> Words<'a> {
     #[inline(always)]
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
         let bytes = if bytes.len() < 32 { &[0; 32] } else { bytes };
-        // Truncation can only lower it.
-        Self { bytes, last: (bytes.len() / 4 - 8) as u32 }
+        Self { bytes, last: last_window(bytes.len()) }
     }
 
     #[inline(always)]
@@ -51,6 +50,13 @@ impl<'a> Words<'a> {
     pub(crate) fn reads<S: Simd, const N: usize>(self, s: S, at: S::V) -> Reads<'a, N> {
         Reads { at: s.lanes(s.min(at, s.splat(self.last::<N>()))), bytes: self.bytes }
     }
+}
+
+/// The last offset from which eight words lie within `len` bytes, of at least 32. It saturates:
+/// with its trailer, the largest filter is longer than offsets reach.
+#[inline(always)]
+fn last_window(len: usize) -> u32 {
+    u32::try_from(len / 4 - 8).unwrap_or(u32::MAX)
 }
 
 /// # Safety
@@ -118,4 +124,22 @@ pub(crate) fn sum<S: Simd, const W: usize>(
 #[inline(always)]
 pub(crate) fn keep_scalar() {
     core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::Release);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_window_ends_within_the_bytes() {
+        assert_eq!([32, 35, 36, 4096].map(last_window), [0, 0, 1, 1016]);
+    }
+
+    #[test]
+    #[cfg(target_pointer_width = "64")]
+    fn bytes_past_the_largest_filter_hide_none_of_it() {
+        let most = Words::MAX_BYTES as usize;
+        let lengths = [most, most + 92, most + 96, most + 65_536];
+        assert_eq!(lengths.map(last_window), [u32::MAX - 23, u32::MAX, u32::MAX, u32::MAX]);
+    }
 }
