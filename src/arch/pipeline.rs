@@ -42,6 +42,8 @@ pub(crate) fn is_far(all: &[u8]) -> bool {
 
 /// On x86, a line from memory is brought only as far as the second-level cache. That has room for two
 /// or three times as many misses as the first, which on Zen 4 doubles the speed of a large batch.
+/// A line that is already there gains nothing, which costs a hot filter of 1 MB about 5%. Its size does
+/// not tell it from one of a thousand cold ones, so it pays that.
 #[inline(always)]
 fn prefetch_to<const FIRST_LEVEL: bool>(bytes: &[u8], offset: usize) {
     let address = bytes.as_ptr().wrapping_add(offset);
